@@ -1,0 +1,49 @@
+"""The `waac` command. Commands import their work late, so that `--help` answers at once."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from waac_cli.errors import WaacError
+from waac_cli.version import __version__
+
+COMMANDS = (
+    "run", "evaluate", "predict", "inspect", "init", "status", "scan", "validate", "refit",
+    "compare", "report", "descriptors", "schema",
+)  # fmt: skip
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"waac_cli.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except (WaacError, OSError) as error:
+            if isinstance(error, BrokenPipeError):
+                raise
+            from waac_cli.cli.terminal import say_error
+
+            say_error(error)
+            ctx.exit(getattr(error, "exit_code", 1))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="waac")
+def waac() -> None:
+    """Build QSPR and QSAR models by ant colony search of descriptors and parameters."""
+
+
+def main() -> None:
+    # Work is spread over our own threads; a BLAS pool beside them would only oversubscribe.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ[variable] = "1"
+    waac(prog_name="waac")

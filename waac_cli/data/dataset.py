@@ -1,0 +1,53 @@
+"""The data of a run, after reading, cleaning and splitting."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+Task = Literal["regression", "classification"]
+
+# The values of Dataset.sets. The first two together are the training rows.
+TRAIN, INTERNAL_TEST, EXTERNAL = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a stored model must know to read a new table. Plain JSON values only."""
+
+    target: str
+    task: Task
+    classes: list[Any] = field(default_factory=list)  # labels as typed, by class code
+    transform: Literal["none", "log10"] = "none"
+    id: str | None = None
+
+    def to_model_scale(self, values: np.ndarray) -> np.ndarray:
+        return np.log10(values) if self.transform == "log10" else values
+
+    def to_original_unit(self, values: np.ndarray) -> np.ndarray:
+        return 10.0**values if self.transform == "log10" else values
+
+
+@dataclass(frozen=True)
+class Dataset:
+    x: np.ndarray  # float64 (rows, pool), NaN for gaps
+    y: np.ndarray  # float64 (rows,): on the model's scale, or class codes from 0
+    names: list[str]  # the pool
+    ids: np.ndarray  # str (rows,)
+    sets: np.ndarray  # int8 (rows,)
+    groups: np.ndarray  # int64 (rows,): rows of one group, or one compound, share a fold
+    repeated: np.ndarray  # bool (rows,): an external row whose compound is also a training row
+    schema: Schema
+    account: dict[str, Any] = field(default_factory=dict)  # what was done to the data, as JSON
+
+    @property
+    def training(self) -> np.ndarray:
+        return np.flatnonzero(self.sets != EXTERNAL)
+
+    @property
+    def external(self) -> np.ndarray:
+        return np.flatnonzero(self.sets == EXTERNAL)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.schema.classes)
