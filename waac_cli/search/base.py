@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -27,6 +28,16 @@ class SearchSpace:
     # float32 (descriptors, compounds), rows centred and of length 1 (or all 0), so that the
     # product of two rows is their Pearson correlation; computed once
     unit_columns: Callable[[], np.ndarray]
+
+    @cached_property
+    def room(self) -> int:
+        """The most descriptors that a candidate can hold besides the kept ones."""
+        return min(self.max_descriptors, self.n_descriptors) - int(self.keep.sum())
+
+    @cached_property
+    def full_grid(self) -> list[np.ndarray]:
+        """The grid for the whole pool."""
+        return self.grid(self.n_descriptors)
 
 
 class StrategySettings(BaseModel):
@@ -83,3 +94,19 @@ class Strategy(ABC):
     def pool_size(self) -> int:
         """The number of descriptors that the candidates last asked for were drawn from."""
         return self.space.n_descriptors
+
+
+class IteratedStrategy(Strategy):
+    """A strategy that runs for `settings.iterations`, counted in `state.iteration`."""
+
+    @abstractmethod
+    def learn(self, candidates: Candidates, losses: np.ndarray) -> None:
+        """`tell`, without the counting."""
+
+    def tell(self, candidates: Candidates, losses: np.ndarray) -> None:
+        self.learn(candidates, losses)
+        self.state.iteration += 1
+
+    @property
+    def progress(self) -> float:
+        return self.state.iteration / self.settings.iterations
