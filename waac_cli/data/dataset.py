@@ -20,12 +20,32 @@ class Schema:
     classes: list[Any] = field(default_factory=list)  # labels as typed, by class code
     transform: Literal["none", "log10"] = "none"
     id: str | None = None
+    smiles: str | None = None  # the column of structures
+    computed: list[str] = field(default_factory=list)  # descriptors that come from the structures
+    toolkit: dict[str, Any] = field(default_factory=dict)  # how RDKit computed them
+    reading: dict[str, Any] = field(default_factory=dict)  # data keys that hold for new tables too
+    unnamed_columns: list[str] = field(default_factory=list)  # in order, if there was no header
 
     def to_model_scale(self, values: np.ndarray) -> np.ndarray:
         return np.log10(values) if self.transform == "log10" else values
 
     def to_original_unit(self, values: np.ndarray) -> np.ndarray:
         return 10.0**values if self.transform == "log10" else values
+
+
+@dataclass(frozen=True)
+class Compounds:
+    """What tells whether two rows are one compound. Each array is a uint64 hash per row, or 0."""
+
+    structures: np.ndarray  # of the standardised parent
+    descriptors: np.ndarray  # of the values in `columns`
+    labels: np.ndarray  # of the id
+    columns: list[str]
+    distinctive: bool  # False where different compounds often have all their descriptors equal
+
+    def take(self, rows: np.ndarray) -> "Compounds":
+        hashes = self.structures[rows], self.descriptors[rows], self.labels[rows]
+        return Compounds(*hashes, self.columns, self.distinctive)
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,7 @@ class Dataset:
     repeated: np.ndarray  # bool (rows,): an external row whose compound is also a training row
     schema: Schema
     account: dict[str, Any] = field(default_factory=dict)  # what was done to the data, as JSON
+    compounds: Compounds | None = None
 
     @property
     def training(self) -> np.ndarray:
