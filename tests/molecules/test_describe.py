@@ -16,7 +16,8 @@ pytest.importorskip("rdkit")
         ["CC(=O)Oc1ccccc1C(=O)O", " OC(=O)C1=CC=CC=C1OC(C)=O ", "[Na+].[O-]C(=O)c1ccccc1OC(C)=O"],
         ["NCC(=O)O", "[NH3+]CC([O-])=O", "Cl.NCC(=O)O.O", "[H]N([H])[CH2:3]C(=O)O[K]"],
         ["CN(=O)=O", "[O-][N+](C)=O"],
-        ["NCCS", "NCCS.Cc1ccc(cc1)S(=O)(=O)O"],
+        ["NCCS", "NCCS.Cc1ccc(cc1)S(=O)(=O)O", "[NH3+]CCS.[O-]C(=O)/C=C/C(=O)O.O"],
+        ["OC(=O)CCC(=O)O", "[Na+].[Na+].[O-]C(=O)CCC(=O)[O-].O"],
     ],
 )
 def test_every_way_of_writing_a_compound_gives_the_same_values(forms):

@@ -25,7 +25,7 @@ PROBES = (
     "[N-]=[N+]=Cc1ccc(C[N+]#N)cc1CC1(C)CC(C=S)CC(C)(C)N1[O]",
     "Oc1ccc(cc1)C(=O)NCCc1c[nH]c2ccccc12",
     "CC(Cl)(Cl)c1c(F)c(F)c(C[Si](C)(C)C)c(P(C)C)c1SC",
-    "Cc1cc(cc([N+](=O)[O-])c1)C1CC(=O)OC1CCOC(N)=O",
+    "Cc1cc(cc([N+](=O)[O-])c1)C1CC(=O)OC1CCOC(=O)NC",
     "CC(C)(C)NCC(O)C1CCN(CCO)CC1C(F)(F)C(F)(F)C(F)(F)F",
 )
 

@@ -1,6 +1,6 @@
 """From a SMILES as typed to its standardised parent structure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,19 @@ Molecule = Any  # rdkit.Chem.Mol
 # Some descriptors take time in the fourth power of the atom count.
 MAX_HEAVY_ATOMS = 300
 MAX_SMILES_LENGTH = 10_000
+
+# Acids that often outweigh the base in a salt, and that RDKit's own list lacks.
+HEAVY_COUNTER_IONS = {
+    "tosylate": "Cc1ccc(cc1)S(=O)(=O)O",
+    "besylate": "c1ccccc1S(=O)(=O)O",
+    "citrate": "OC(=O)CC(O)(CC(=O)O)C(=O)O",
+    "tartrate": "OC(=O)C(O)C(O)C(=O)O",
+    "malate": "OC(=O)CC(O)C(=O)O",
+    "maleate or fumarate": "OC(=O)C=CC(=O)O",
+    "succinate": "OC(=O)CCC(=O)O",
+    "gluconate": "OCC(O)C(O)C(O)C(O)C(=O)O",
+    "pamoate": "OC(=O)c1cc2ccccc2c(Cc2c(O)c(C(=O)O)cc3ccccc23)c1O",
+}
 
 
 class BadStructure(Exception):
@@ -82,10 +95,9 @@ def _parsed(smiles: object) -> Molecule:
 def _parent(molecule: Molecule) -> Molecule:
     from rdkit.Chem.MolStandardize import rdMolStandardize
 
-    uncharger, salt_remover, chooser = _standardisers()
-    molecule = uncharger.uncharge(rdMolStandardize.Cleanup(molecule))
-    # Known counter-ions go first, since one can outweigh its drug. Dropping them frees charges.
-    parent = uncharger.uncharge(chooser.choose(salt_remover.remove(molecule)))
+    parent = rdMolStandardize.Cleanup(molecule)
+    for step in _steps_to_parent():
+        parent = step(parent)
     lone_atom = parent.GetNumHeavyAtoms() == 1 < molecule.GetNumHeavyAtoms()
     if lone_atom and all(atom.GetSymbol() != "C" for atom in parent.GetAtoms()):
         raise BadStructure("an inorganic salt or metal complex has no parent structure")
@@ -93,11 +105,15 @@ def _parent(molecule: Molecule) -> Molecule:
 
 
 @cache
-def _standardisers() -> tuple[Any, Any, Any]:
+def _steps_to_parent() -> list[Callable[[Molecule], Molecule]]:
     from rdkit.Chem.MolStandardize import rdMolStandardize
 
-    return (
-        rdMolStandardize.Uncharger(),
-        rdMolStandardize.FragmentRemover(skip_if_all_match=True),
-        rdMolStandardize.LargestFragmentChooser(preferOrganic=True),
-    )
+    uncharge = rdMolStandardize.Uncharger().uncharge
+    heavy = "".join(f"{name}\t{pattern}\n" for name, pattern in HEAVY_COUNTER_IONS.items())
+    return [
+        uncharge,
+        rdMolStandardize.FragmentRemover(skip_if_all_match=True).remove,
+        rdMolStandardize.FragmentRemoverFromData(heavy, skip_if_all_match=True).remove,
+        rdMolStandardize.LargestFragmentChooser(preferOrganic=True).choose,
+        uncharge,  # a charge that balanced a dropped ion can go now
+    ]
