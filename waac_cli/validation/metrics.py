@@ -24,7 +24,7 @@ def ratio(numerator: np.ndarray | float, denominator: np.ndarray | float) -> np.
 def centred(values: np.ndarray) -> np.ndarray:
     """Deviations from the mean of the last axis; exactly 0 for constant values."""
     shifted = values - values[..., :1]
-    return shifted - shifted.mean(axis=-1, keepdims=True)
+    return shifted - shifted.sum(axis=-1, keepdims=True) / max(values.shape[-1], 1)
 
 
 def sum_of_squares(values: np.ndarray) -> np.ndarray:
