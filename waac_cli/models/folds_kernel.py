@@ -46,18 +46,18 @@ def standardise(
 ) -> None:
     """Write one descriptor's standardised values for a fold's training and validation rows."""
     start, stop = folds.bounds[fold], folds.bounds[fold + 1]
-    column = folds.columns[descriptor]
-    fill, centre = folds.fill[fold, descriptor], folds.centre[fold, descriptor]
-    factor = folds.inverse_scale[fold, descriptor]
-    _scale(column[:start], fill, centre, factor, folds.clip, training)
-    _scale(column[stop:], fill, centre, factor, folds.clip, training[start:])
-    _scale(column[start:stop], fill, centre, factor, folds.clip, validation)
+    standardise_rows(folds, fold, descriptor, np.int64(0), start, training)
+    standardise_rows(folds, fold, descriptor, stop, len(folds.target), training[start:])
+    standardise_rows(folds, fold, descriptor, start, stop, validation)
 
 
 @step
-def _scale(
-    values: np.ndarray, fill: float, centre: float, factor: float, clip: float, out: np.ndarray
+def standardise_rows(
+    folds: Folds, fold: int, descriptor: int, start: int, stop: int, out: np.ndarray
 ) -> None:
+    values = folds.columns[descriptor][start:stop]
+    fill, centre = folds.fill[fold, descriptor], folds.centre[fold, descriptor]
+    factor, clip = folds.inverse_scale[fold, descriptor], folds.clip
     for i in range(len(values)):
         z = ((fill if np.isnan(values[i]) else values[i]) - centre) * factor
         z = clip if z > clip else z

@@ -1,4 +1,4 @@
-"""Sixteen single-precision lanes as one value inside kernels.
+"""One 512-bit register as a value inside kernels: 16 single-precision lanes, or 8 double.
 
 LLVM's own vectoriser will not keep a tile of sums in registers or track the position of a
 maximum, and the hot loops need both. These operations are generic LLVM vectors, which it lowers
@@ -9,71 +9,69 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from waac_cli.compiled import step
+
 LANES = 16
+DOUBLE_LANES = 8
+Lanes = Any  # for annotations
+
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_DOUBLES = ir.VectorType(ir.DoubleType(), DOUBLE_LANES)
 _INTS = ir.VectorType(_INT, LANES)
 
 
 class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
-
-
-Lanes = Any  # for annotations
-_lanes = _LanesType()
+    def __init__(self, dtype: Any) -> None:
+        self.number = dtype
+        super().__init__(f"Lanes({dtype})")
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+    def __init__(self, manager: Any, lanes: Any) -> None:
+        super().__init__(manager, lanes, _FLOATS if lanes.number == types.float32 else _DOUBLES)
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+def _lanes_of(array: Any) -> Any:
+    if array.layout != "C" or array.dtype not in (types.float32, types.float64):
+        raise TypeError(f"lanes need contiguous floating-point numbers, not {array}")
+    return _LanesType(array.dtype)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _FLOATS.as_pointer())
-
-
-def _is_floats(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+    return builder.bitcast(builder.gep(data, [arguments[1]]), pointee.as_pointer())
 
 
 def _spread(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(_FLOATS(ir.Undefined), scalar, _INT(0))
-    return builder.shuffle_vector(first, first, _INTS([0] * LANES))
+    vector = _FLOATS if scalar.type == ir.FloatType() else _DOUBLES
+    first = builder.insert_element(vector(ir.Undefined), scalar, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, vector.count)(None))
 
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(_address(context, builder, signature, arguments, vector), align=4)
 
-    return (_lanes(array, types.intp), emit) if _is_floats(array) else None
+    return _lanes_of(array)(array, types.intp), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        address = _address(context, builder, signature, arguments, arguments[2].type)
+        builder.store(arguments[2], address, align=4)
 
-    return (types.void(array, types.intp, _lanes), emit) if _is_floats(array) else None
-
-
-@intrinsic
-def splat(_: Any, number: Any) -> Any:
-    """The same number in every lane."""
-    return _lanes(types.float32), lambda _c, builder, _s, arguments: _spread(builder, arguments[0])
+    return types.void(array, types.intp, _lanes_of(array)), emit
 
 
 @intrinsic
@@ -81,21 +79,31 @@ def splat_from(_: Any, array: Any, offset: Any) -> Any:
     """One element of an array in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        return _spread(builder, builder.load(builder.bitcast(address, ir.FloatType().as_pointer())))
+        number = context.get_value_type(array.dtype)
+        address = _address(context, builder, signature, arguments, number)
+        return _spread(builder, builder.load(address))
 
-    return (_lanes(array, types.intp), emit) if _is_floats(array) else None
+    return _lanes_of(array)(array, types.intp), emit
 
 
-def _operation(arity: int, emit: Callable[..., Any], result: Any = _lanes) -> Any:
+def _splat(dtype: Any) -> Any:
+    typed = _LanesType(dtype)(dtype), lambda _c, builder, _s, given: _spread(builder, given[0])
+    return intrinsic(lambda _, number: typed)
+
+
+def _operation(arity: int, emit: Callable[..., Any], to_number: bool = False) -> Any:
     """An intrinsic on `arity` vectors, from a function that takes a builder and those vectors."""
-    typed = result(*[_lanes] * arity), lambda _c, builder, _s, arguments: emit(builder, *arguments)
+
+    def typed(lanes: Any) -> Any:
+        signature = (lanes.number if to_number else lanes)(*[lanes] * arity)
+        return signature, lambda _c, builder, _s, arguments: emit(builder, *arguments)
+
     by_arity: dict[int, Callable[..., Any]] = {
-        0: lambda _: typed,
-        1: lambda _, a: typed,
-        2: lambda _, a, b: typed,
-        3: lambda _, a, b, c: typed,
-        4: lambda _, a, b, c, d: typed,
+        0: lambda _: typed(_LanesType(types.float32)),
+        1: lambda _, a: typed(a),
+        2: lambda _, a, b: typed(a),
+        3: lambda _, a, b, c: typed(a),
+        4: lambda _, a, b, c, d: typed(a),
     }
     return intrinsic(by_arity[arity])
 
@@ -108,25 +116,32 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
     return _if_greater(builder, a, b, a, b)
 
 
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    vector = vectors[0].type
+    name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+    signature = ir.FunctionType(vector, [vector] * len(vectors))
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), vectors)
+
+
 def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, a, b, c)
+    return _call(builder, "fmuladd", a, b, c)
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:
     """Fold the lanes into one number by halves, in an order that is the same on any processor."""
 
     def emit(builder: Any, value: Any) -> Any:
-        for width in (8, 4, 2, 1):
-            partners = _INTS([lane ^ width for lane in range(LANES)])
+        count = value.type.count
+        for width in (width for width in (8, 4, 2, 1) if width < count):
+            partners = ir.VectorType(_INT, count)([lane ^ width for lane in range(count)])
             value = combine(builder, value, builder.shuffle_vector(value, value, partners))
         return builder.extract_element(value, _INT(0))
 
-    return _operation(1, emit, types.float32)
+    return _operation(1, emit, to_number=True)
 
 
-# 2^f on -1/2 to 1/2, highest power first: a near-minimax fit, good to one part in 10^7.
-_EXP2_TERMS = (1.3400432e-3, 9.6760367e-3, 5.5503272e-2, 2.4022107e-1, 6.9314719e-1, 1.0000001)
-_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
+# 2^f on -1/2 to 1/2, highest power first: Chebyshev interpolation, good to one part in 10^7.
+_EXP2_TERMS = (0.00133909, 0.00967603, 0.05550357, 0.24022107, 0.69314719, 1.00000008)
 
 
 def _exp2(builder: Any, x: Any) -> Any:
@@ -135,15 +150,17 @@ def _exp2(builder: Any, x: Any) -> Any:
 
     # The floor keeps results, and their products, clear of slow subnormal numbers.
     x = _larger(builder, x, constant(-60.0))
-    shifted = builder.fadd(x, constant(_ROUNDER))
-    fraction = builder.fsub(x, builder.fsub(shifted, constant(_ROUNDER)))
+    whole = _call(builder, "rint", x)
+    fraction = builder.fsub(x, whole)
     power = constant(_EXP2_TERMS[0])
     for term in _EXP2_TERMS[1:]:
         power = _fma(builder, power, fraction, constant(term))
-    exponent = builder.shl(builder.bitcast(shifted, _INTS), _INTS([23] * LANES))
+    exponent = builder.shl(builder.fptosi(whole, _INTS), _INTS([23] * LANES))
     return builder.bitcast(builder.add(builder.bitcast(power, _INTS), exponent), _FLOATS)
 
 
+splat = _splat(types.float32)  # the same number in every lane
+splat_double = _splat(types.float64)
 lane_numbers = _operation(0, lambda _: _FLOATS([float(lane) for lane in range(LANES)]))
 fma = _operation(3, _fma)  # a × b + c
 if_greater = _operation(4, _if_greater)  # c where a > b, otherwise d
@@ -156,10 +173,29 @@ total = _reduction(lambda builder, a, b: builder.fadd(a, b))
 
 def _define_operator(symbol: Any, instruction: str) -> None:
     apply = _operation(2, lambda builder, a, b: getattr(builder, instruction)(a, b))
-    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
+
+    @overload(symbol)
+    def _(a: Any, b: Any) -> Any:
+        def implementation(a: Any, b: Any) -> Any:
+            return apply(a, b)
+
+        return implementation if isinstance(a, _LanesType) and a == b else None
 
 
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
+
+
+@step
+def padded(count: int, multiple: int) -> int:
+    return (count + multiple - 1) // multiple * multiple
+
+
+@step
+def aligned_zeros(count: int, dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line: a load that straddles two lines costs double."""
+    spare = np.zeros(count + LANES, dtype)
+    skip = (64 - np.int64(spare.ctypes.data) % 64) % 64 // spare.itemsize
+    return spare[skip : skip + count]
