@@ -34,6 +34,11 @@ class SearchSpace:
         """The most descriptors that a candidate can hold besides the kept ones."""
         return min(self.max_descriptors, self.n_descriptors) - int(self.keep.sum())
 
+    @property
+    def full_pool(self) -> np.ndarray:
+        """A mask of all the descriptors."""
+        return np.ones(self.n_descriptors, dtype=bool)
+
     @cached_property
     def full_grid(self) -> list[np.ndarray]:
         """The grid for the whole pool."""
@@ -74,7 +79,7 @@ class Strategy(ABC):
 
     @abstractmethod
     def tell(self, candidates: Candidates, losses: np.ndarray) -> None:
-        """Learn from the penalised losses: 0 or more, lower is better, infinite for a failed fit."""
+        """Learn from the penalised losses: 0 or more, lower is better, infinite if a fit failed."""
 
     @property
     @abstractmethod

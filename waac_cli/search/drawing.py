@@ -8,8 +8,8 @@ from waac_cli.search.base import Candidates, SearchSpace
 
 # On a wide table most descriptors are rarely drawn, and a random number for each would cost more
 # than the model fits.
-_WIDE = 1000
-_RARE = 0.02
+_WIDE = 500
+_RARE = 0.05
 
 
 def random_candidates(
@@ -17,58 +17,61 @@ def random_candidates(
 ) -> Candidates:
     """Candidates placed at random in the pool (a mask that includes `keep`) and on its grid."""
     subsets = draw_subsets(count, pool * start_probability(pool, space), space, rng)
-    axes = space.grid(int(pool.sum()))
+    return Candidates(subsets, random_values(count, space.grid(int(pool.sum())), rng))
+
+
+def random_values(count: int, axes: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """(count, parameters) values, each drawn evenly from its axis."""
     values = np.empty((count, len(axes)))
     for parameter, axis in enumerate(axes):
-        values[:, parameter] = rng.choice(axis, count)
-    return Candidates(subsets, values)
+        values[:, parameter] = axis[rng.integers(len(axis), size=count)]
+    return values
 
 
 def start_probability(pool: np.ndarray, space: SearchSpace) -> float:
     """One half, or less if that is what makes the average subset fit the limit."""
-    return min(0.5, space.room / max(1, np.count_nonzero(pool & ~space.keep)))
+    return min(0.5, space.room / max(1, int(np.count_nonzero(pool & ~space.keep))))
 
 
 def draw_subsets(
     count: int, probability: np.ndarray, space: SearchSpace, rng: np.random.Generator
 ) -> np.ndarray:
     """Legal subsets, each descriptor drawn independently with its probability."""
-    subsets = _draw_bits(count, probability, rng)
+    subsets = draw_bits(count, probability, rng)
     subsets |= space.keep
     filled = subsets.any(axis=1)
     while not filled.all():
-        subsets[~filled] = _draw_bits(count - int(filled.sum()), probability, rng)
+        subsets[~filled] = draw_bits(count - int(filled.sum()), probability, rng)
         filled = subsets.any(axis=1)
     trim(subsets, space, rng)
     return subsets
 
 
-def _draw_bits(count: int, probability: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def draw_bits(count: int, probability: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(count, descriptors) independent bits, each set with its descriptor's probability."""
     certain = probability >= 1
     undecided = ((probability > 0) ^ certain).nonzero()[0]
+    chance = probability[undecided]
     bits = certain[None].repeat(count, axis=0)
-    if len(undecided) > _WIDE:
-        is_rare = probability[undecided] < _RARE
-        rare, undecided = undecided[is_rare], undecided[~is_rare]
-        # Thinning: propose at the highest rate, then accept in proportion to the true one.
-        rate = probability[rare].max(initial=0)
-        rows, columns = random_cells(count, len(rare), rate, rng)
-        bits[rows, rare[columns]] = rng.random(len(rows)) * rate < probability[rare[columns]]
-    chance = probability[undecided].astype(np.float32)
-    drawn = rng.random((count, len(undecided)), dtype=np.float32) < chance
+    if len(undecided) > _WIDE and chance.mean() < _RARE:
+        # Under Poisson hits at the rate -log(1 - p), a bit is hit at least once with chance p.
+        cumulative = -np.log1p(-chance).cumsum()
+        hits = rng.poisson(count * cumulative[-1])
+        columns = undecided[draw_by_weight(cumulative, hits, rng)]
+        bits[rng.integers(count, size=hits), columns] = True
+        return bits
+    drawn = rng.random((count, len(undecided)), dtype=np.float32) < chance.astype(np.float32)
     if len(undecided) == len(probability):
         return drawn
     bits[:, undecided] = drawn
     return bits
 
 
-def random_cells(
-    rows: int, columns: int, rate: float, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of cells that are each hit at `rate`, in time with the hits."""
-    cells = rows * columns
-    hits = rng.choice(cells, rng.binomial(cells, rate), replace=False, shuffle=False)
-    return np.divmod(hits, columns)
+def draw_by_weight(
+    cumulative: np.ndarray, shape: int | tuple[int, int], rng: np.random.Generator
+) -> np.ndarray:
+    """Positions drawn with replacement, given the running total of their weights."""
+    return cumulative.searchsorted((1 - rng.random(shape)) * cumulative[-1])
 
 
 def held_cells(subsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -27,8 +27,8 @@ class Grid(Strategy):
         pool, limit = self.space.n_descriptors, self.space.max_descriptors
         if limit < pool:
             raise InputError(
-                f"search.max_descriptors is {limit}, but method 'none' uses all {pool} descriptors. "
-                "Remove the limit, narrow data.descriptors, or choose a method that searches."
+                f"search.max_descriptors is {limit}, but method 'none' uses all {pool} "
+                "descriptors. Remove the limit, narrow data.descriptors, or choose another method."
             )
         return GridState()
 

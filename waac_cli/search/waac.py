@@ -38,8 +38,7 @@ class Waac(IteratedStrategy):
     state: WaacState
 
     def start(self) -> WaacState:
-        pool = np.ones(self.space.n_descriptors, dtype=bool)
-        return WaacState.blank(self.settings.ants, self.space, pool=pool)
+        return WaacState.blank(self.settings.ants, self.space, pool=self.space.full_pool)
 
     def ask(self) -> Candidates:
         iteration, interval = self.state.iteration, self.settings.winnow_interval
@@ -74,7 +73,7 @@ class Waac(IteratedStrategy):
         )
 
     def _winnow(self) -> None:
-        """Keep the descriptors that enough ants hold in their best model, unless none would stay."""
+        """Keep the descriptors that enough ants hold in their best model, if there are any."""
         share = holders(self.state.best_subsets) / self.settings.ants
         survivors = self.state.pool & (share >= self.settings.winnow_threshold)
         if survivors.any():
