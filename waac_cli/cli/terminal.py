@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -31,7 +32,7 @@ def show(text: str = "") -> None:
 
 
 def say(message: str) -> None:
-    click.echo(plain(message), err=True)
+    print(plain(message), file=sys.stderr, flush=True)  # a live bar redirects sys.stderr
 
 
 def say_error(error: Exception) -> None:
