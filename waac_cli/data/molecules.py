@@ -3,7 +3,7 @@
 from waac_cli.data.molecules_descriptors import Described, describe, descriptor_names, parents
 from waac_cli.data.molecules_probes import check_toolkit, toolkit_record
 from waac_cli.data.molecules_rdkit import available
-from waac_cli.data.molecules_sdf import is_sdf, read_sdf
+from waac_cli.data.molecules_sdf import read_sdf
 from waac_cli.data.molecules_structures import scaffolds
 
 __all__ = [
@@ -12,7 +12,6 @@ __all__ = [
     "check_toolkit",
     "describe",
     "descriptor_names",
-    "is_sdf",
     "parents",
     "read_sdf",
     "scaffolds",

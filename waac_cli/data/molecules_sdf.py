@@ -17,10 +17,6 @@ _END_OF_STRUCTURE = re.compile(r"^M +END.*\n?", re.MULTILINE)
 _PROPERTY = re.compile(r"^>[^<\n]*<(.+)>.*\n((?:(?!>[^<\n]*<.+>).+\n)*)", re.MULTILINE)
 
 
-def is_sdf(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith((".sdf", ".sd", ".mol"))
-
-
 def read_sdf(path: Path | str) -> pd.DataFrame:
     """A row per record: `id` (its title, or else its number), `smiles`, then the properties.
 
