@@ -5,20 +5,22 @@ a branch ungrown once no visitor is in it. Each node has its own random stream, 
 one branch changes no other. Inside the kernel, every record's arrays are flat pointers.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from waac_cli.compiled import kernel, step
 from waac_cli.models.forest_bins import Bins
 from waac_cli.models.forest_lanes import Pointer, at, pointers
-from waac_cli.models.forest_split import Node, Search, best_split, make_search, random_bits
+from waac_cli.models.forest_split import ZERO, Node, Search, best_split, make_search, random_bits
 from waac_cli.models.simd import LANES
 
 _COUNT = 2**32 - 1  # the low half of a tally
 _ROOM = 2.0**30  # for the high half, leaving as much again for rounding
 # A waiting node: its rows and its visitors (where they start, how many), first tally and stream.
 _START, _SIZE, _FIRST_VISITOR, _N_VISITORS, _TALLY, _STREAM, _FIELDS = range(7)
+# Streams branch off at negative positions, since draws take those from 0 up.
+_BOOTSTRAP, _ROOT, _LEFT, _RIGHT = np.arange(-5, -1, dtype=np.int64)
 
 
 class Sample(NamedTuple):
@@ -36,10 +38,10 @@ class Forests(NamedTuple):
     """A batch of candidates."""
 
     pools: np.ndarray  # int64: the descriptors of one candidate after another
-    starts: np.ndarray  # int64 (count + 1,): where each one's begin
-    settings: np.ndarray  # int64 (count, 3): trees, descriptors per split, node size
-    sums: np.ndarray  # float64 (count, visitors, channels): leaf values, summed over the trees
-    count: int
+    starts: np.ndarray  # int64 (size + 1,): where each one's begin
+    settings: np.ndarray  # int64 (size, 3): trees, descriptors per split, node size
+    sums: np.ndarray  # float64 (size, visitors, channels): leaf values, summed over the trees
+    size: int
 
 
 class Tree(NamedTuple):
@@ -91,10 +93,10 @@ def grow(
     for number in range(first, stop):
         # Every candidate's tree of this number has the same bootstrap, so it is drawn once.
         stream = random_bits(source.seed, number)
-        _draw_bootstrap(source, growing.draws, binned.n_rows, random_bits(stream, 0))
+        _draw_bootstrap(source, growing.draws, binned.n_rows, random_bits(stream, _BOOTSTRAP))
         unit = _fill_tallies(source, growing.draws, binned.n_rows, searching.tallies)
-        _plant_root(binned, growing, searching.tallies, random_bits(stream, 1), whole)
-        for candidate in range(batch.count):
+        _plant_root(binned, growing, searching.tallies, random_bits(stream, _ROOT), whole)
+        for candidate in range(batch.size):
             if number < batch.settings[3 * candidate]:
                 n_nodes = _grow_tree(
                     binned, source, batch, growing, searching, candidate, unit, whole
@@ -134,7 +136,7 @@ def _fill_tallies(sample: Sample, draws: Pointer, n_rows: int, tallies: Pointer)
 @step
 def _plant_root(bins: Bins, tree: Tree, tallies: Pointer, stream: np.uint64, whole: bool) -> None:
     start, first_visitor = 2 * bins.n_rows, 2 * bins.n_visitors
-    size = n_visitors = tally = 0
+    size = n_visitors = tally = ZERO
     for row in range(bins.n_rows):
         tree.rows[start + size] = row
         size += tree.draws[row] > 0
@@ -168,13 +170,13 @@ def _grow_tree(
     pool_size = forests.starts[candidate + 1] - forests.starts[candidate]
     tries, node_size = forests.settings[3 * candidate + 1], forests.settings[3 * candidate + 2]
     sums = at(forests.sums, candidate * bins.n_visitors * sample.n_channels)
-    index, n_nodes = 0, 1
+    index, n_nodes = ZERO, ZERO + 1
     while index < n_nodes:
         entry = at(tree.queue, index * _FIELDS)
         value = at(tree.value, index * sample.n_channels)
         rows, size = at(tree.rows, entry[_START]), entry[_SIZE]
         n_mixed = _summarise(sample, search, bins.n_rows, rows, size, entry[_TALLY], unit, value)
-        descriptor, cut, gain = 0, 0, np.float32(-1.0)
+        descriptor, cut, gain = ZERO, ZERO, -1.0
         # The indicators of two classes mirror each other, so one does for both.
         mirrored = n_mixed == 2
         node = Node(rows, size, entry[_TALLY] & _COUNT, n_mixed - mirrored)
@@ -257,12 +259,12 @@ def _branch(
     visitors = at(tree.visitors, entry[_FIRST_VISITOR])
     go_left = _divide_visitors(visitors, n_visitors, values, threshold, at(tree.visitors, first))
 
-    # Draws use the stream's positions from 0 up, so the children take theirs from below.
     child = at(tree.queue, n_nodes * _FIELDS)
-    _enqueue(child, start, n_left, first, go_left, tally, random_bits(stream, -2))
+    _enqueue(child, start, n_left, first, go_left, tally, random_bits(stream, _LEFT))
     n_nodes += whole | (go_left > 0)
     child = at(tree.queue, n_nodes * _FIELDS)
-    go_right, tally, stream = n_visitors - go_left, entry[_TALLY] - tally, random_bits(stream, -3)
+    go_right, tally = n_visitors - go_left, entry[_TALLY] - tally
+    stream = random_bits(stream, _RIGHT)
     _enqueue(child, start + n_left, size - n_left, first + go_left, go_right, tally, stream)
     return n_nodes + (whole | (go_right > 0))
 
@@ -285,7 +287,7 @@ def _divide_rows(
     gap = 255
     for i in range(size):
         row = rows[i]
-        beyond = np.int64(column[row]) - cut - 1
+        beyond: Any = np.int64(column[row]) - cut - 1
         left = beyond >> 63  # all ones or all zeros
         out[n_left] = out[size - 1 - i + n_left] = row
         n_left -= left
@@ -296,7 +298,7 @@ def _divide_rows(
 
 @step
 def _divide_visitors(
-    visitors: Pointer, size: int, values: Pointer, threshold: float, out: Pointer
+    visitors: Pointer, size: int, values: Pointer, threshold: np.float32, out: Pointer
 ) -> int:
     n_left = 0
     for i in range(size):

@@ -86,8 +86,10 @@ def add_if_left(_: Any, counts: Any, sums: Any, cuts: Any, row_bin: Any, tally: 
     result = types.UniTuple(_lanes, 2)
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        limits = builder.trunc(builder.bitcast(arguments[2], _INTS), _BYTES)
-        left = builder.icmp_unsigned("<=", _spread(builder, arguments[3]), limits)
+        # Only a strict test becomes a masked addition. Cut 255 wraps round, but divides nothing.
+        cuts = builder.trunc(builder.bitcast(arguments[2], _INTS), _BYTES)
+        limits = builder.add(cuts, _BYTES([1] * LANES))
+        left = builder.icmp_unsigned("<", _spread(builder, arguments[3]), limits)
         halves = builder.bitcast(arguments[4], _INT.as_pointer())
         updated = []
         for half in range(2):

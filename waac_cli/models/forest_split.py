@@ -6,7 +6,7 @@ the right and s the left sum, a cut lowers impurity by (n + n') Σ (s - n × mea
 Tallies are whole numbers, so both ways of summing them choose exactly the same cut.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,20 @@ from waac_cli.compiled import step
 from waac_cli.models import forest_lanes as lanes
 from waac_cli.models.forest_bins import MOST_BINS, Bins
 from waac_cli.models.forest_lanes import Pointer, at, plus, real, whole
-from waac_cli.models.simd import LANES, Lanes, fma, if_greater, larger, largest, splat
+from waac_cli.models.simd import (
+    LANES,
+    Lanes,
+    aligned_zeros,
+    fma,
+    if_greater,
+    larger,
+    largest,
+    splat,
+)
 
 # Up to here, comparing every row with every other takes fewer steps than scanning 256 bins.
 FEW_ROWS = 2 * LANES
+ZERO: Any = np.int64(0)  # a plain 0 would compile each step that takes it twice
 _NO_CUT = 2**31 - 1
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -43,12 +53,13 @@ class Node(NamedTuple):
 
 
 def make_search(n_channels: int, n_rows: int, n_descriptors: int) -> Search:
+    aligned = aligned_zeros.py_func  # type: ignore[attr-defined]
     return Search(
         np.empty((n_channels, n_rows), np.int64),
         np.empty(n_channels, np.int64),
         np.empty(n_channels, np.float32),
-        np.zeros(MOST_BINS, np.int64),
-        np.empty(MOST_BINS, np.float32),
+        aligned(MOST_BINS, np.int64),
+        aligned(MOST_BINS, np.float32),
         np.arange(n_descriptors, dtype=np.int64),
         np.empty(n_descriptors, np.int64),
         np.empty(n_descriptors, np.int64),
@@ -56,7 +67,7 @@ def make_search(n_channels: int, n_rows: int, n_descriptors: int) -> Search:
 
 
 @step
-def random_bits(stream: np.uint64, position: int) -> np.uint64:
+def random_bits(stream: np.uint64, position: int | np.int64) -> np.uint64:
     """SplitMix64: any position of a stream costs the same, so nodes need share no state."""
     bits = stream + np.uint64(position + 1) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -74,7 +85,7 @@ def best_split(
     Of equal gains the first drawn wins, then the lowest cut, which is therefore an occupied bin.
     """
     best = splat(-1.0), whole(_NO_CUT)  # each lane's gain, and its draw × MOST_BINS + cut
-    n_drawn = 0
+    n_drawn = ZERO
     while n_drawn < size and largest(best[0]) < 0:
         first, n_drawn = n_drawn, n_drawn + (1 if n_drawn else tries)
         _draw(search, pool, size, first, n_drawn, stream)

@@ -1,5 +1,7 @@
 """Prediction: rows walk down stored trees."""
 
+from typing import Any
+
 import numpy as np
 
 from waac_cli.compiled import kernel, step
@@ -34,7 +36,7 @@ def _walk(
     """Move all rows down a level at a time, so that none waits for a load or a wrong guess."""
     for row in range(len(block)):
         reached[row], walking[row] = root, row
-    n_walking = len(block) if nodes[root].descriptor >= 0 else 0
+    n_walking: Any = len(block) if nodes[root].descriptor >= 0 else 0
     while n_walking:
         kept = np.uint64(0)
         for i in range(n_walking):

@@ -108,7 +108,8 @@ class _NeighbourScorer(Scorer):
         self._model = model
         self._n_rows = folds.fewest_training_rows
         self._largest_fold = len(folds.target) - self._n_rows
-        self._rescaling = folds.n_folds > _FEW_ROWS > folds.bounds[-1] / folds.n_folds
+        small_folds = folds.n_folds > _FEW_ROWS > folds.bounds[-1] / folds.n_folds
+        self._rescaling = small_folds and _share_a_unit(folds.inverse_scale)
         if self._rescaling:
             # Each descriptor's middle value, and the finest fold's unit:
             # beside these, single precision loses nothing to one outlier.
@@ -168,6 +169,12 @@ class _NeighbourScorer(Scorer):
             search_rescaling(
                 table, n_rows, scalings, folds.bounds, first, distances, neighbours, squares
             )
+
+
+def _share_a_unit(inverse_scale: np.ndarray) -> bool:
+    """Whether single precision spans all folds' scales. One absurd outlier can prevent it."""
+    coarsest = inverse_scale.min(axis=0, where=inverse_scale > 0, initial=np.inf)
+    return bool((inverse_scale.max(axis=0) / coarsest < 1e30).all())
 
 
 def _bounded(z: np.ndarray) -> np.ndarray:

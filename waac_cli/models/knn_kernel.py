@@ -19,6 +19,7 @@ from waac_cli.models.knn import EXPONENTIAL, INVERSE_DISTANCE
 from waac_cli.models.simd import (
     LANES,
     Lanes,
+    aligned_zeros,
     fma,
     if_greater,
     larger,
@@ -53,9 +54,8 @@ def blank_table(n_descriptors: int, n_rows: int) -> np.ndarray:
     The odd number of lines keeps the descriptors of one panel out of each other's cache sets.
     """
     width = -(-n_rows // PANEL) * PANEL + LANES
-    flat = np.zeros(n_descriptors * width + LANES, np.float32)
-    start = -flat.ctypes.data % (4 * LANES) // 4
-    return flat[start : start + n_descriptors * width].reshape(n_descriptors, width)
+    aligned = aligned_zeros.py_func  # type: ignore[attr-defined]
+    return aligned(n_descriptors * width, np.float32).reshape(n_descriptors, width)
 
 
 @kernel
@@ -218,8 +218,8 @@ def _select(
     k, offset = neighbours.shape[1], slot * distances.shape[1]
     for row in range(n_rows, distances.shape[1]):
         distances[slot, row] = np.inf
-    for rank in range(k):
-        neighbours[query, rank], squares[query, rank] = 0, np.inf
+    for place in range(k):
+        neighbours[query, place], squares[query, place] = 0, np.inf
     bound = splat(_bound(distances, offset, n_rows, k))
     found = 0
     for panel in range(0, n_rows, PANEL):
@@ -243,7 +243,7 @@ def _select(
 
 
 @step
-def _bound(distances: np.ndarray, offset: int, n_rows: int, k: int) -> float:
+def _bound(distances: np.ndarray, offset: int, n_rows: int, k: int) -> np.float32:
     """A distance that k rows are within, and seldom many more.
 
     It is the k-th least of the minima at a panel's 64 places, which takes no branch to find.
@@ -309,4 +309,4 @@ def _weight(weighting: int, square: float, nearest: float) -> float:
         return np.exp(nearest - np.sqrt(np.float64(square)))
     if weighting == INVERSE_DISTANCE and square > 0:
         return nearest / np.sqrt(np.float64(square))
-    return 1.0 if square < np.inf else 0.0
+    return 1.0
