@@ -25,6 +25,7 @@ class Schema:
     toolkit: dict[str, Any] = field(default_factory=dict)  # how RDKit computed them
     reading: dict[str, Any] = field(default_factory=dict)  # data keys that hold for new tables too
     unnamed_columns: list[str] = field(default_factory=list)  # in order, if there was no header
+    case_twins: list[str] = field(default_factory=list)  # such as nH and NH: matched exactly
 
     def to_model_scale(self, values: np.ndarray) -> np.ndarray:
         return np.log10(values) if self.transform == "log10" else values

@@ -10,6 +10,7 @@ from waac_cli.data.dataset import Task
 
 PATH_KEYS = ("train", "internal_test", "external", "targets")
 DEFAULT_EXTERNAL = 0.2
+MAX_MISSING = 0.2
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|"}
 
 
@@ -145,7 +146,7 @@ class DataSpec(TableSettings):
         "Default: when the table has none of its own.",
     )
     max_missing: float = Field(
-        0.2, ge=0, lt=1, description="A column with a greater share of gaps is left out."
+        MAX_MISSING, ge=0, lt=1, description="A column with a greater share of gaps is left out."
     )
     split: Literal["auto", "random", "kennard_stone", "column", "group", "scaffold"] = Field(
         "auto",

@@ -1,0 +1,76 @@
+"""Columns of a table as descriptor values, and the messages for cells that are not numbers."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from waac_cli.data.cells import Cells, MissingColumns
+from waac_cli.data.numbers import Numbers, parse_numbers
+from waac_cli.data.settings import TableSettings
+from waac_cli.errors import InputError, listing, suggestion
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Named columns of numbers. Stored by column, since columns are what is picked and dropped."""
+
+    columns: dict[str, np.ndarray]
+    n_rows: int
+
+    def values(self, names: Sequence[str], rows: np.ndarray | None = None) -> np.ndarray:
+        """(rows, names), in column-major order."""
+        x = np.empty((self.n_rows if rows is None else len(rows), len(names)), order="F")
+        for j, name in enumerate(names):
+            x[:, j] = self.columns[name] if rows is None else self.columns[name][rows]
+        return x
+
+    def by_rows(self, names: Sequence[str]) -> np.ndarray:
+        """(rows, names), in row-major order. A few columns at a time stay within the cache."""
+        x = np.empty((self.n_rows, len(names)))
+        for start in range(0, len(names), 32):
+            x[:, start : start + 32] = self.values(names[start : start + 32])
+        return x
+
+
+def numbers_in(cells: Cells, name: str, settings: TableSettings) -> Numbers:
+    given = settings.decimal is not None
+    return parse_numbers(cells.column(name), cells.mark, settings.missing, given)
+
+
+def unsettled_message(cells: Cells, name: str, position: int) -> str:
+    return (
+        f"{cells.where(name, position)}: nothing shows whether the comma in "
+        f"'{cells.cell(name, position)}' marks decimals or thousands. Set data.decimal=comma if "
+        "it marks decimals, or data.decimal=point."
+    )
+
+
+def checked(cells: Cells, name: str, numbers: Numbers, settings: TableSettings) -> np.ndarray:
+    """The values of a column that must be numbers, or an InputError for its first other cell."""
+    if len(numbers.unsettled):
+        raise InputError(unsettled_message(cells, name, numbers.unsettled[0]))
+    if len(numbers.stray) and settings.stray_text == "error":
+        row, count = numbers.stray[0], len(numbers.stray)
+        raise InputError(
+            f"{cells.where(name, row)}: '{cells.cell(name, row)}' is not a number"
+            f"{f' ({count:,} such cells)' if count > 1 else ''}. Correct it, or set "
+            "data.stray_text=missing to read such cells as gaps, or leave the column out of the "
+            "model with data.exclude."
+        )
+    return numbers.values
+
+
+def match_columns(cells: Cells, needed: Sequence[str], exact: Collection[str]) -> dict[str, str]:
+    """The table's name for each needed column, or MissingColumns."""
+    found = {name: column for name in needed if (column := cells.find(name, exact)) is not None}
+    if missing := [name for name in needed if name not in found]:
+        spare = [name for name in cells.names if name not in found.values()]
+        raise MissingColumns(
+            f"{cells.source} lacks {len(missing)} of the {len(needed)} descriptors that are "
+            f"needed: {listing(missing, 20)}."
+            f"{suggestion(missing[0], spare) if len(missing) == 1 else ''} Export the table with "
+            "the same columns as the training table.",
+            missing,
+        )
+    return found
