@@ -1,9 +1,11 @@
 """The one way in which functions are compiled. Importing numba is slow, so import this late."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,6 +16,22 @@ _OPTIONS = {
     "fastmath": {"reassoc", "contract", "nsz"},
     "no_cfunc_wrapper": True,
 }
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith("waac_cli")
+        if ours and not self.announced:
+            self.announced = True
+            logging.getLogger(__name__).info("Compiling kernels; later runs will reuse them.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function) -> Function:

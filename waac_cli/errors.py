@@ -21,6 +21,9 @@ class Stopped(WaacError):
 
     exit_code = 75
 
+    def __init__(self, cause: str = "Stopped before the end.") -> None:
+        super().__init__(f"{cause} Give the same command again to continue from the checkpoint.")
+
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """' Did you mean ...?' for the nearest choice, or nothing when none is near."""

@@ -17,11 +17,13 @@ METRIC_NAMES = {
 
 
 def figure(value: float | None) -> str:
-    """Four significant digits, or three decimals for a small number."""
+    """About four significant digits; fewer for a number near zero."""
     if value is None:
         return "-"
-    if 1e-3 <= abs(value) < 10:
-        return f"{value:.3f}"
+    if 0.01 <= abs(value) < 10 or abs(value) < 1e-10:
+        return f"{value:z.3f}"
+    if abs(value) < 0.01:
+        return f"{value:.2g}"
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 

@@ -4,11 +4,16 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+RUN = click.Path(path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress or notes.")
@@ -46,7 +51,9 @@ def show_json(result: Any) -> None:
     click.echo(json.dumps(result, indent=2, allow_nan=False))
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
+def show_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1
+) -> None:
     """A table whose first `text_columns` are aligned left, and the rest right."""
     from rich import box
     from rich.console import Console

@@ -1,0 +1,1 @@
+"""Settings and data to a result: objective, cache, repeats and workers."""

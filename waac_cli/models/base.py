@@ -71,6 +71,7 @@ class Model(ABC):
     title: ClassVar[str]
     parameters: ClassVar[tuple[Parameter, ...]]  # the columns of `values`, in order
     outputs_are_probabilities: ClassVar[bool] = False
+    linear: ClassVar[bool] = False  # has `coefficients` and `intercepts`, and leverage applies
 
     @abstractmethod
     def default_grid(self, paper: bool, classification: bool) -> dict[str, list[Value]]:
@@ -82,6 +83,10 @@ class Model(ABC):
             np.array([parameter.encode(value) for value in grid.get(parameter.name, [0])])
             for parameter in self.parameters
         ]
+
+    def scan_axes(self, grid: Grid, pool_size: int, n_rows: int) -> list[np.ndarray]:
+        """The values that `waac scan` tries."""
+        return self.axes(grid, pool_size, n_rows)
 
     def effective(self, values: np.ndarray, sizes: np.ndarray, n_rows: int) -> np.ndarray:
         """The values that candidates with `sizes` descriptors are really fitted with."""
@@ -105,6 +110,10 @@ class Model(ABC):
     @abstractmethod
     def predictor(self, arrays: Arrays, n_classes: int) -> Callable[[np.ndarray], np.ndarray]:
         """A function from standardised rows (rows, descriptors) to outputs (rows, outputs)."""
+
+    def domain_space(self, arrays: Arrays, z: np.ndarray) -> np.ndarray:
+        """The coordinates in which the applicability domain is measured."""
+        return z
 
     def describe(self, values: np.ndarray, classification: bool) -> dict[str, Any]:
         """Coded values as users write them."""

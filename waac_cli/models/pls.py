@@ -75,6 +75,7 @@ class PlsScorer(Scorer):
 
 class Pls(Model):
     title = "partial least squares"
+    linear = True
     parameters = (
         Parameter(
             "components",
@@ -96,6 +97,12 @@ class Pls(Model):
         }
         counts = [count for value in grid["components"] for count in named.get(value, [value])]
         return [np.unique(counts).astype(float)]
+
+    def scan_axes(self, grid: Grid, pool_size: int, n_rows: int) -> list[np.ndarray]:
+        # A named grid moves with the pool, so any count up to its top could have been tried.
+        if any(isinstance(value, str) for value in grid["components"]):
+            return [np.arange(1.0, min(self.axes(grid, pool_size, n_rows)[0].max(), n_rows) + 1)]
+        return self.axes(grid, pool_size, n_rows)
 
     def effective(self, values: np.ndarray, sizes: np.ndarray, n_rows: int) -> np.ndarray:
         return np.minimum(values, np.minimum(sizes, max(n_rows - 1, 1))[:, None])
@@ -126,3 +133,6 @@ class Pls(Model):
 
     def predictor(self, arrays: Arrays, n_classes: int) -> Callable[[np.ndarray], np.ndarray]:
         return lambda z: z @ arrays["coefficients"] + arrays["intercepts"]
+
+    def domain_space(self, arrays: Arrays, z: np.ndarray) -> np.ndarray:
+        return z @ arrays["rotations"]

@@ -16,7 +16,7 @@ _per_thread = threading.local()
 
 
 def _workspace(n_rows: int, spare_bytes: int) -> np.ndarray:
-    """This thread's room for kernel rows. Fresh pages for each fit would cost as much as the fit."""
+    """This thread's room for kernel rows. Fresh pages would cost as much as the fit."""
     width = n_rows + 32
     size = width * min(n_rows + 1, max(spare_bytes // (4 * width), FEWEST_CACHED_ROWS))
     if len(getattr(_per_thread, "workspace", ())) < size:
@@ -136,7 +136,9 @@ class Svm(Model):
             decisions = np.empty((len(z), len(arrays["intercepts"])))
             for start in range(0, len(z), block):
                 kernel = left[start : start + block] @ right
-                decisions[start : start + block] = np.exp(kernel, out=kernel) @ arrays["coefficients"]
+                decisions[start : start + block] = (
+                    np.exp(kernel, out=kernel) @ arrays["coefficients"]
+                )
             return _outputs(decisions + arrays["intercepts"], n_classes)
 
         return predict

@@ -39,6 +39,13 @@ def replacing(path: Path) -> Iterator[Path]:
             temporary.unlink()
 
 
+def check_output(output: Path, *inputs: Path) -> None:
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is the input, or part of it. Give -o another file.")
+    if not output.parent.is_dir():
+        raise InputError(f"{output}: there is no folder {output.parent}. Make it first.")
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from joblib import cpu_count
-
 from waac_cli.data.molecules import Described, describe, descriptor_names, parents
 from waac_cli.data.roles import find_smiles_column
 from waac_cli.data.table import read_text_table
 from waac_cli.errors import InputError
-from waac_cli.store.files import write_table
+from waac_cli.machine import allowed_cores
+from waac_cli.store.files import check_output, write_table
 
 _OTHER_FORMATS = (".gz", ".parquet", ".sdf", ".tsv", ".xls", ".xlsx")
 
@@ -42,7 +41,7 @@ def write_descriptors(
             "--set data.header=false if the file has no header, or else --smiles with that name."
         )
     smiles = table[structures].tolist()
-    described = describe(smiles, names, jobs or cpu_count(), progress)
+    described = describe(smiles, names, jobs or allowed_cores(), progress)
     if not any(described.parents):
         cause = f" (row 1: {described.problems[0]})" if smiles else ""
         raise InputError(
@@ -58,12 +57,9 @@ def write_descriptors(
 
 
 def _check_output(source: Path, output: Path) -> None:
-    if output.exists() and source.exists() and output.samefile(source):
-        raise InputError(f"{output} is the input. Give -o another file.")
+    check_output(output, source)
     if output.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"{output}: the table is written as CSV. End its name in .csv.")
-    if not output.parent.is_dir():
-        raise InputError(f"{output}: there is no folder {output.parent}. Make it first.")
 
 
 def _notes(smiles: list[str], described: Described) -> list[str]:

@@ -1,0 +1,148 @@
+"""Dask workers. Each gets the problem once; a task carries only a repeat's state."""
+
+import json
+import logging
+import secrets
+import time
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from threadpoolctl import threadpool_limits
+
+from waac_cli.data.archive import dataset_from_stored, dataset_to_arrays
+from waac_cli.engine.memory import spare_memory
+from waac_cli.engine.problem import Problem, Repeat
+from waac_cli.engine.repeat import Workshop
+from waac_cli.engine.state import RepeatState
+from waac_cli.engine.team import Team
+from waac_cli.errors import InputError, Stopped
+from waac_cli.spec.schema import Settings
+from waac_cli.version import __version__
+
+logger = logging.getLogger(__name__)
+
+TURN_SECONDS = 2.0  # long beside a round trip, short beside the patience for lost work
+CONNECT_SECONDS = 5
+CENSUS_SECONDS = 1.0
+MOST_LOST_TURNS = 3  # in a row; Dask has by then retried each of them itself
+
+
+class _ProblemPlugin(WorkerPlugin):
+    """The scheduler hands a plugin to every worker, also to one that joins or restarts later."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.arrays, self.keys = dataset_to_arrays(problem.dataset), problem.settings.given()
+        self.release = __version__
+
+    def setup(self, worker: Any) -> None:
+        if self.release != __version__:
+            raise InputError(
+                f"A worker has waac {__version__}, and this is {self.release}. Install the same "
+                "release everywhere."
+            )
+        threadpool_limits(1)
+        problem = Problem(dataset_from_stored(self.arrays), Settings.model_validate(self.keys))
+        threads, limit = worker.state.nthreads, worker.memory_manager.memory_limit
+        # Dask pauses a worker at 80% of its limit.
+        spare = spare_memory(problem, threads, int(0.8 * limit) if limit else None)
+        self.workshop = Workshop(problem, Team(threads, spare))
+
+    def teardown(self, worker: Any) -> None:
+        if hasattr(self, "workshop"):
+            self.workshop.team.stop.set()
+
+
+def _take_turn(plugin: str, repeat: Repeat, state: RepeatState) -> tuple[str, RepeatState]:
+    worker = get_worker()
+    workshop = worker.plugins[plugin].workshop
+    return worker.address, workshop.team.lead(workshop.advance, repeat, state, TURN_SECONDS)
+
+
+class DaskWorkers:
+    def __init__(self, client: Client, plugin: str) -> None:
+        self.client, self.plugin = client, plugin
+        self.threads: dict[str, int] = {}
+        self.counted_at = -CENSUS_SECONDS
+        self.place: dict[Repeat, str] = {}  # where each unfinished repeat has its cache
+        self.lost_turns = 0
+
+    def capacity(self) -> int:
+        if time.monotonic() - self.counted_at > CENSUS_SECONDS:
+            self._check_scheduler()
+            had_workers = self.threads or self.counted_at < 0
+            self.threads, self.counted_at = self.client.nthreads(), time.monotonic()
+            if had_workers and not self.threads:
+                logger.info("Waiting for a worker to join the scheduler.")
+        return sum(self.threads.values())
+
+    def _check_scheduler(self) -> None:
+        if self.client.status != "running":
+            raise Stopped("The Dask scheduler was lost.")
+
+    def submit(self, repeat: Repeat, state: RepeatState) -> Any:
+        free = dict(self.threads)
+        for other, address in self.place.items():
+            if other != repeat and address in free:
+                free[address] -= 1
+        if free.get(self.place.get(repeat, ""), 0) < 1:
+            self.place[repeat] = max(free, key=free.__getitem__)
+        return self.client.submit(
+            _take_turn, self.plugin, repeat, state, pure=False, workers=[self.place[repeat]],
+            allow_other_workers=True,
+        )  # fmt: skip
+
+    def result(self, repeat: Repeat, future: Any) -> RepeatState | None:
+        try:
+            self.place[repeat], state = future.result()
+        except (KilledWorker, CancelledError, OSError):
+            self._check_scheduler()
+            self.lost_turns += 1
+            if self.lost_turns > MOST_LOST_TURNS:
+                raise Stopped(
+                    "The Dask workers keep dying; see their logs, and check their memory limit."
+                ) from None
+            return None
+        self.lost_turns = 0
+        if state.finished:
+            del self.place[repeat]
+        return state  # type: ignore[no-any-return]
+
+
+@contextmanager
+def connect(scheduler: str) -> Iterator[Client]:
+    """`scheduler` is an address, or the path of a scheduler file."""
+    is_file = Path(scheduler).is_file()
+    try:
+        if not is_file and ":" not in scheduler:
+            raise OSError("it is neither HOST:PORT nor a file that exists")
+        # Dask would wait for ever for a scheduler file that it cannot read.
+        address = json.loads(Path(scheduler).read_bytes())["address"] if is_file else scheduler
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"Cannot reach the Dask scheduler {scheduler}: {error}. Check --scheduler, and that "
+            "`dask scheduler` is running."
+        ) from None
+    try:
+        yield client
+    finally:
+        with suppress(OSError):
+            client.close(timeout=CONNECT_SECONDS)
+
+
+@contextmanager
+def dask_workers(client: Client, problem: Problem) -> Iterator[DaskWorkers]:
+    name = f"waac-{secrets.token_hex(8)}"
+    try:
+        client.register_plugin(_ProblemPlugin(problem), name=name)
+        yield DaskWorkers(client, name)
+    except ImportError as error:
+        raise InputError(f"A Dask worker lacks waac ({error}). Install it there.") from None
+    finally:
+        if client.status == "running":
+            with suppress(OSError, ValueError):
+                client.unregister_worker_plugin(name)

@@ -1,0 +1,106 @@
+"""Threads. Kernels release the GIL, so threads share the data and still use every core."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from waac_cli.errors import Stopped
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CHUNK_SECONDS = 0.05  # between looks at the clock and the stop
+WORTH_SHARING_SECONDS = 0.0005  # waking a thread costs about a tenth of this
+CHUNKS_PER_THREAD = 8
+
+
+class Team:
+    """Whole repeats go to whole threads. Cores left over help with the repeats' batches."""
+
+    def __init__(self, jobs: int, spare_bytes: int, stop: threading.Event | None = None) -> None:
+        self.jobs = jobs
+        self.spare_bytes = spare_bytes  # for each thread
+        self.stop = stop or threading.Event()
+        self.pool = ThreadPoolExecutor(jobs, "waac")
+        self._leaders: set[int] = set()
+
+    @property
+    def threads_each(self) -> int:
+        return max(self.jobs // max(len(self._leaders), 1), 1)
+
+    def raise_if_stopped(self) -> None:
+        if self.stop.is_set():
+            raise Stopped
+
+    def submit(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        return self.pool.submit(self.lead, work, *arguments)
+
+    def lead(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Do work that may call `share`, counting this thread as busy."""
+        self._leaders.add(threading.get_ident())
+        try:
+            return work(*arguments)
+        finally:
+            self._leaders.discard(threading.get_ident())
+
+    def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Do work on a thread of the team, whose memory is the one accounted for."""
+        return self.submit(work, *arguments).result()
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        def unless_stopped(item: Item) -> Result:
+            self.raise_if_stopped()
+            return work(item)
+
+        return [future.result() for future in [self.submit(unless_stopped, i) for i in items]]
+
+    def share(
+        self,
+        work: Callable[[slice], None],
+        count: int,
+        seconds_each: float,
+        largest_chunk: int,
+        deadline: float,
+    ) -> None:
+        """Work through range(count) in chunks, until the end, the deadline or a stop."""
+        threads = min(self.threads_each, count)
+        size = max(min(int(CHUNK_SECONDS / max(seconds_each, 1e-7)), largest_chunk), 1)
+        if threads > 1 and count * seconds_each > WORTH_SHARING_SECONDS:
+            fair = math.ceil(count / threads)
+            small = max(fair // CHUNKS_PER_THREAD, int(WORTH_SHARING_SECONDS / seconds_each), 1)
+            size = min(size, fair, small)
+        else:
+            threads = 1
+        starts = iter(range(0, count, size))  # `next` on it is atomic
+
+        def take_chunks() -> None:
+            for start in starts:
+                work(slice(start, start + size))
+                if self.stop.is_set() or time.monotonic() > deadline:
+                    break
+
+        helpers = [self.pool.submit(take_chunks) for _ in range(threads - 1)]
+        take_chunks()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+@contextmanager
+def open_team(jobs: int, spare_bytes: int, stop: threading.Event | None = None) -> Iterator[Team]:
+    # One BLAS thread: more would oversubscribe, and could round differently.
+    with threadpool_limits(1):
+        team = Team(jobs, spare_bytes, stop)
+        try:
+            yield team
+        except BaseException:
+            team.stop.set()
+            team.pool.shutdown(wait=False, cancel_futures=True)
+            raise
+        team.pool.shutdown()

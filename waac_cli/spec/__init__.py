@@ -1,0 +1,1 @@
+"""The spec: its schema, how it is read, and what each protocol supplies."""
