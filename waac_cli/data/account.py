@@ -56,7 +56,8 @@ def add_gaps(account: dict[str, Any], matrix: Matrix, pool: Sequence[str]) -> No
     imputed = account["imputed"] = {name: count for name, count in gaps.items() if count}
     if imputed:
         account["notes"].append(
-            f"Gaps get the training median: {sum(imputed.values()):,} in {listing(list(imputed), 5)}."
+            f"Gaps get the training median: {sum(imputed.values()):,} in "
+            f"{listing(list(imputed), 5)}."
         )
 
 

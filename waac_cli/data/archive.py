@@ -33,7 +33,7 @@ def dataset_from_stored(arrays: Mapping[str, np.ndarray]) -> Dataset:
     compounds = None
     if "compounds" in record:
         hashes = {name: arrays[f"compound_{name}"] for name in _HASHES}
-        compounds = Compounds(**hashes, **record["compounds"])
+        compounds = Compounds(**(hashes | record["compounds"]))
     known = {field.name for field in fields(Schema)}
     return Dataset(
         **{name: arrays[name] for name in _ARRAYS},

@@ -42,7 +42,7 @@ def columns_of(rows: list[list[str]], width: int) -> list[pa.Array]:
 @dataclass(frozen=True)
 class Cells:
     source: str  # the file's name, for messages
-    columns: dict[str, pa.Array]
+    columns: dict[str, pa.Array | pa.ChunkedArray]
     rows: np.ndarray  # the number of each row in the file, from 1
     mark: Mark = None  # the decimal mark, where something settles it
     ragged: dict[int, str] = field(default_factory=dict)  # row number: what is wrong
@@ -64,12 +64,12 @@ class Cells:
                 f"{self.source}: several columns are named '{name}', and their values differ. "
                 "Rename one, or set data.repeated_names to first, last or number (keep all)."
             )
-        return self.columns[name]
+        column = self.columns[name]
+        return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
     def text(self, name: str) -> np.ndarray:
         """A column as an object array of str, without the spaces around its cells."""
-        trimmed = unguarded(pc.utf8_trim_whitespace(self.column(name)))
-        return trimmed.to_numpy(zero_copy_only=False)
+        return tidied(self.column(name)).to_numpy(zero_copy_only=False)
 
     def cell(self, name: str, position: int) -> str:
         text = self.columns[name][int(position)].as_py().strip()
@@ -130,6 +130,10 @@ class Cells:
         for name in self.columns:
             names[name_key(name)].append(name)
         return dict(names)
+
+
+def tidied(text: pa.Array) -> pa.Array:
+    return unguarded(pc.utf8_trim_whitespace(text))
 
 
 def name_key(name: str) -> str:

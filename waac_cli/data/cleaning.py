@@ -51,7 +51,8 @@ def uninformative(
 ) -> dict[str, str]:
     """Why each column should go, judged on the training rows. Only emptiness removes `exact`."""
     reasons = {}
-    kept: dict[bytes, list[str]] = {}
+    kept: dict[float, list[str]] = {}  # by a weighted sum, which equal columns share
+    weights = np.random.default_rng(0).random(len(training))
     everything = len(training) == matrix.n_rows
 
     def values_of(name: str) -> np.ndarray:
@@ -60,8 +61,8 @@ def uninformative(
     for name in sorted(names, key=lambda name: name not in exact):
         values = values_of(name)
         gaps = np.count_nonzero(np.isnan(values))
-        sample = np.append(values[:50], np.nansum(values) if gaps else values.sum())
-        alike = kept.setdefault((np.nan_to_num(sample) + 0.0).tobytes(), [])
+        weighted = values * weights
+        alike = kept.setdefault(np.nansum(weighted) if gaps else weighted.sum(), [])
         if gaps == len(values):
             reasons[name] = "empty"
         elif name in exact:

@@ -8,7 +8,10 @@ import numpy as np
 from waac_cli.data.cells import Cells, MissingColumns
 from waac_cli.data.numbers import Numbers, parse_numbers
 from waac_cli.data.settings import TableSettings
+from waac_cli.data.threads import map_ahead
 from waac_cli.errors import InputError, listing, suggestion
+
+_ROWS_WORTH_THREADS = 5000
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,18 @@ def numbers_in(cells: Cells, name: str, settings: TableSettings) -> Numbers:
     return parse_numbers(cells.column(name), cells.mark, settings.missing, given)
 
 
+def numbers_by_name(
+    cells: Cells, names: Sequence[str], settings: TableSettings
+) -> dict[str, Numbers]:
+    def read(batch: Sequence[str]) -> dict[str, Numbers]:
+        return {name: numbers_in(cells, name, settings) for name in batch}
+
+    if len(cells) < _ROWS_WORTH_THREADS:
+        return read(names)
+    batches = (names[start : start + 8] for start in range(0, len(names), 8))
+    return {name: numbers for part in map_ahead(read, batches) for name, numbers in part.items()}
+
+
 def unsettled_message(cells: Cells, name: str, position: int) -> str:
     return (
         f"{cells.where(name, position)}: nothing shows whether the comma in "
@@ -65,7 +80,7 @@ def match_columns(cells: Cells, needed: Sequence[str], exact: Collection[str]) -
     """The table's name for each needed column, or MissingColumns."""
     found = {name: column for name in needed if (column := cells.find(name, exact)) is not None}
     if missing := [name for name in needed if name not in found]:
-        spare = [name for name in cells.names if name not in found.values()]
+        spare = sorted(cells.columns.keys() - found.values())
         raise MissingColumns(
             f"{cells.source} lacks {len(missing)} of the {len(needed)} descriptors that are "
             f"needed: {listing(missing, 20)}."

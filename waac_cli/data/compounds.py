@@ -1,7 +1,6 @@
 """Which rows are one compound: the same parent structure or, without one, the same descriptors."""
 
 from collections.abc import Sequence
-from hashlib import blake2b
 
 import numpy as np
 
@@ -15,8 +14,10 @@ _DROPPED_BITS = np.uint64(22)
 
 def text_hashes(texts: Sequence[str] | np.ndarray) -> np.ndarray:
     """A hash for each text, the same in every process; 0 for empty text."""
-    digests = [blake2b(t.encode(), digest_size=8).digest() if t else bytes(8) for t in texts]
-    return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
+    from pandas.util import hash_array
+
+    texts = np.asarray(texts, dtype=object)
+    return np.where(texts == "", np.uint64(0), hash_array(texts, categorize=False))
 
 
 def value_hashes(matrix: Matrix, names: Sequence[str]) -> np.ndarray:

@@ -20,6 +20,7 @@ from waac_cli.data.cells import Block, columns_of
 from waac_cli.data.layout import HEAD_ROWS, Layout, find_layout
 from waac_cli.data.numbers import is_number
 from waac_cli.data.settings import TableSettings
+from waac_cli.data.threads import map_ahead
 from waac_cli.errors import InputError
 
 BLOCK_CHARACTERS = 8_000_000
@@ -79,12 +80,21 @@ def _blocks(
         head[0] = []
     layout = find_layout(head, settings, source, header_optional)
 
-    text, first_row = "".join(lines[starts[layout.first_row] :]), layout.first_row + 1
-    while text := _whole_rows(text + stream.read(BLOCK_CHARACTERS), stream, source):
-        block = _regular(text, delimiter, layout.width, first_row)
-        block = block or _irregular(text, delimiter, layout.width, first_row, source)
+    texts = _texts("".join(lines[starts[layout.first_row] :]), stream, source)
+    first_row = layout.first_row + 1
+    for text, columns in map_ahead(lambda t: (t, _regular(t, delimiter, layout.width)), texts):
+        if columns is None:
+            block = _irregular(text, delimiter, layout.width, first_row, source)
+        else:
+            block = Block(columns, first_row + np.arange(len(columns[0])), {})
         yield layout, block
-        text, first_row = "", first_row + len(block.rows)
+        first_row += len(block.rows)
+
+
+def _texts(start: str, stream: IO[str], source: str) -> Iterator[str]:
+    while text := _whole_rows(start + stream.read(BLOCK_CHARACTERS), stream, source):
+        yield text
+        start = ""
 
 
 def _line(stream: IO[str], source: str) -> str:
@@ -161,10 +171,10 @@ def _fit(lines: list[str], delimiter: str) -> tuple[int, float]:
     return digits, sum(len(row) == width for row in rows) / len(rows)
 
 
-def _regular(text: str, delimiter: str, width: int, first_row: int) -> Block | None:
+def _regular(text: str, delimiter: str, width: int) -> list[pa.Array] | None:
     """The quick way, when each line is one row of the right width."""
     is_quoted = '"' in text
-    if delimiter == " " or (is_quoted and (f'{delimiter} "' in text or text.count('"') % 2)):
+    if delimiter == " " or (is_quoted and _has_odd_quoting(text, delimiter)):
         return None
     data = text.encode()
     names = [str(i) for i in range(width)]
@@ -183,8 +193,13 @@ def _regular(text: str, delimiter: str, width: int, first_row: int) -> Block | N
         return None
     if is_quoted and len(table) != text.count("\n") + (not text.endswith("\n")):
         return None
-    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
-    return Block(columns, first_row + np.arange(len(table)), {})
+    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+
+
+def _has_odd_quoting(text: str, delimiter: str) -> bool:
+    """An unpaired quote, or spaces before an opening one, which Arrow would take for text."""
+    spaced = ' "' in text and re.search(rf'[\n{re.escape(delimiter)}] +"', "\n" + text)
+    return bool(spaced or text.count('"') % 2)
 
 
 def _irregular(text: str, delimiter: str, width: int, first_row: int, source: str) -> Block:

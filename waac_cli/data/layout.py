@@ -10,11 +10,13 @@ import numpy as np
 
 from waac_cli.data.numbers import PLAIN_NUMBER, is_error_sentence, is_number, is_word
 from waac_cli.data.settings import TableSettings
+from waac_cli.data.smiles_text import is_structure
 from waac_cli.errors import InputError
 
 HEAD_ROWS = 200
 MOST_COLUMNS = 100_000
 _SAMPLED_COLUMNS = 60
+_UNIT_SIGN = re.compile(r"[/°%()\[\]^²³µÅ]")
 _UNIT_HEADING = re.compile(r"|-+|units?|[(\[].*[)\]]", re.IGNORECASE)
 
 
@@ -25,6 +27,7 @@ class Layout:
     width: int  # cells in a data row: more than the names when rows end in a separator
     has_header: bool = True
     notes: list[str] = field(default_factory=list)
+    typed_text: list[str] | None = None  # from a workbook: cells that are text and not numbers
 
 
 def find_layout(
@@ -42,7 +45,9 @@ def find_layout(
     most = max(filled.values())
     wide = [i for i, count in filled.items() if 2 * count > most or count > 20 + most // 4]
     wide = [i for i in wide if not _is_remark(head, i, wide)] or wide
-    numeric = _numeric_columns([head[i] for i in wide[len(wide) // 2 :][-20:]])
+    usual_width = _commonest_width([head[i] for i in wide[1:]], len(head[wide[0]]))
+    usual = [head[i] for i in wide if len(head[i]) == usual_width]
+    numeric = _numeric_columns(usual[len(usual) // 2 :][-20:])
 
     if settings.header is False:
         header = None
@@ -65,13 +70,18 @@ def find_layout(
             )
     if header is None:
         first = next(i for i in filled if i in wide or len(head[i]) == len(head[wide[0]]) > 1)
-        width = Counter(len(head[i]) for i in wide).most_common(1)[0][0]
-        return Layout([f"column{i + 1}" for i in range(width)], first, width, has_header=False)
+        names = [f"column{i + 1}" for i in range(usual_width)]
+        return Layout(names, first, usual_width, has_header=False)
     return _under_header(head, header, [i for i in filled if i > header], numeric, settings)
 
 
+def _commonest_width(rows: list[list[str]], likely: int) -> int:
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width == likely), default=likely)
+
+
 def _count_filled(row: list[str]) -> int:
-    return sum(1 for cell in row if cell and not cell.isspace())
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def _is_remark(head: list[list[str]], i: int, wide: list[int]) -> bool:
@@ -116,6 +126,8 @@ def _header_row(head: list[list[str]], wide: list[int], numeric: list[int]) -> i
         if not numeric and len(scores) == 2:
             break
     best = max(scores, key=scores.__getitem__)
+    if any(map(is_structure, head[best][:2])) and not scores[best][0]:  # a bare list of SMILES
+        return None
     if scores[best][0] or not numeric:
         return best
     return wide[0] if _is_axis(head, wide, numeric) else None
@@ -146,18 +158,28 @@ def _under_header(
     if below and not settings.samples_in_columns and _is_units(head[below[0]], numeric):
         first_row = below.pop(0) + 1
         notes.append(f"Row {first_row} was taken for units or remarks, and skipped.")
-    widths = Counter(len(head[i]) for i in below)
-    width = max(widths, key=lambda w: (widths[w], w == len(names)), default=len(names))
+    width = _commonest_width([head[i] for i in below], len(names))
     usual = [head[i] for i in below if len(head[i]) == width]
     while len(names) > width and not names[-1]:
         names.pop()
     if width > len(names) and any(_count_filled(row[len(names) :]) for row in usual):
-        has_row_names = len({row[0] for row in usual}) == len(usual) and len(names) not in widths
-        if width == len(names) + 1 and has_row_names:  # as R's write.table saves them
+        all_longer = all(len(head[i]) != len(names) for i in below)
+        if width == len(names) + 1 and all_longer and _has_row_names(names, usual):
             names.insert(0, "")
         else:
             width = len(names)
     return Layout(names, first_row, max(width, len(names)), notes=notes)
+
+
+def _has_row_names(names: list[str], rows: list[list[str]]) -> bool:
+    """R's write.table leaves the ids without a name. If they have one, a cell was cut in two."""
+    if (
+        names[0].lower() in ("id", "name", "compound")
+        and is_word(rows[0][0])
+        and is_number(rows[0][1])
+    ):
+        return False
+    return len({row[0] for row in rows}) == len(rows)
 
 
 def _clean_name(cell: str) -> str:
@@ -170,4 +192,6 @@ def _is_units(row: list[str], numeric: list[int]) -> bool:
     words = [cell for cell in cells if is_word(cell)]
     if not words or any(map(is_number, cells)) or any(map(is_error_sentence, words)):
         return False
-    return len(words) > 1 or _UNIT_HEADING.fullmatch(row[0].strip()) is not None
+    # A compound's name in the first cell would make it a row of bad values instead.
+    unnamed = 0 in numeric or _UNIT_HEADING.fullmatch(row[0].strip()) is not None
+    return unnamed or sum(_UNIT_SIGN.search(word) is not None for word in words) > len(words) / 2

@@ -21,9 +21,9 @@ _SCREENED_ROWS = 500
 _LOG_ODDS = math.log(1e9)
 _PREDICTION = re.compile(
     r"\$(x?pred|x?res|x?z-?score|pca).*|(.*[^a-z])?"
-    r"(y?pred(ict(ed|ions?))?|resid(uals?)?|y ?hat|fitted)([^a-z].*)?"
+    r"(y?pred(ict(ed|ions?))?|y ?hat|fitted)([^a-z].*)?|(\w+ )?resid(uals?)?"
 )
-_ESTIMATE = re.compile(r"\b(calc(d|ulated)?|est(imated?)?|model|fit|loo|cv|error)\b")
+_ESTIMATE = re.compile(r"pred|calc(d|ulated)?|\b(est(imated?)?|model|fit|loo|cv|resid(ual)?)\b")
 _MEASURED = re.compile(r"\b(obs(erved)?|exp(t|erimental)?|measured)\b")
 _MARKER = re.compile(r"(is )?(set|subset|split|fold|cv fold|train|training|test)( set)?")
 _ACTIVITY = re.compile(r"(.*[^a-z])?p?([iel][cd] ?50|activity|potency)([^a-z].*)?")
@@ -103,7 +103,8 @@ def near_copies(
     if not classification:
         for column in np.flatnonzero(strength > 0.2):
             by_rank = _correlation(_ranks(x[:, column])[:, None], _ranks(y))[0]
-            strength[column] = max(strength[column], by_rank)
+            # One far outlier can make the correlation by value as high as it likes.
+            strength[column] = max(strength[column], by_rank) if by_rank > 0.8 else by_rank
     return {names[j]: float(strength[j]) for j in np.flatnonzero(strength > NEAR_COPY)}
 
 
@@ -145,7 +146,7 @@ def _class_ranges(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 def _separates(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     low, high = _class_ranges(x, y)
-    return ~(low[1:] < high[:-1]).any(axis=0)
+    return (low[1:] < high[:-1]).sum(axis=0) == 0
 
 
 def _gives_classes(values: np.ndarray, y: np.ndarray, name: str) -> bool:

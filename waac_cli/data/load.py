@@ -247,7 +247,7 @@ class _Loading:
         shared = np.isin(groups[training][is_internal], groups[training][~is_internal]).sum()
         if shared:
             account["notes"].append(
-                f"Internal test rows that share a compound or group with a training row: {shared:,}."
+                f"Internal test rows whose compound or group is also in training: {shared:,}."
             )
         if divided := np.isin(given[external], given[training][given[training] != 0]).sum():
             raise InputError(

@@ -55,7 +55,8 @@ def read_rows(
     """Every row in order, in chunks. A table that cannot be used fails at the first chunk."""
     settings = _settings(schema, overrides)
     expected = [schema.smiles] if schema.computed and schema.smiles else needed
-    blocks = read_blocks(Path(path), settings, expected, bool(schema.unnamed_columns))
+    header_optional = bool(schema.unnamed_columns or schema.computed)
+    blocks = read_blocks(Path(path), settings, expected, header_optional)
     reader = None
     for block in blocks:
         cells = named_as_in_training(block, schema)

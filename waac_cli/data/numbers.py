@@ -36,6 +36,7 @@ _FLAGS = {"true": 1.0, "false": 0.0, "wahr": 1.0, "falsch": 0.0, "vrai": 1.0, "f
 # Mordred writes the exception in the cell: "float division by zero (MDEC-11)".
 _ERROR_SENTENCE = re.compile(r"[a-z'][^ ]*( [^ ]+){2}.*|[a-z][^ ]*( [^ ]+)* \(.+\)", re.DOTALL)
 _MINUS_SIGNS = str.maketrans("−–—‐‑", "-----")
+_COMMON_GAPS = ("", "NA", "?", "n/a", "N/A", "#N/A", "na")
 _OVERFLOW = 1e300  # PaDEL writes the largest double, 1.797e308, for infinity
 _DRAGON_GAP = -999.0
 
@@ -62,6 +63,12 @@ def is_word(cell: str) -> bool:
     return not (text in _NO_NUMBER or text in _FLAGS or _ANY_NUMBER.fullmatch(text))
 
 
+def number_text(value: float) -> str:
+    """A number as text that reads back the same under either decimal mark."""
+    text = repr(value).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." and re.fullmatch(_UNSETTLED_POINT, text) else text
+
+
 def is_error_sentence(cell: str) -> bool:
     return _ERROR_SENTENCE.fullmatch(normalised(cell)) is not None
 
@@ -73,7 +80,9 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 def decimal_mark(text: pa.Array) -> Mark:
     """The mark that these cells prove: 0,5 proves the comma, 1,234 nothing, a mixture nothing."""
     text = pc.utf8_trim_whitespace(text)
-    text = text.filter(~matches(text, rf"[+-]?\d*|{_UNSETTLED_COMMA}|{_UNSETTLED_POINT}"))
+    text = text.filter(
+        ~matches(text, rf"[+-]?\d*|.*[eE]\+?308|{_UNSETTLED_COMMA}|{_UNSETTLED_POINT}")
+    )
     point = matches(text, f"{PLAIN_NUMBER}|{_COMMA_GROUPED}") & matches(text, ".*[.,].*")
     comma = matches(text, f"{_COMMA_NUMBER}|{_POINT_GROUPED}")
     if point.any() == comma.any():
@@ -104,9 +113,6 @@ def parse_numbers(
 def is_listed(text: pa.Array, words: Sequence[str] | frozenset[str]) -> np.ndarray:
     wanted = pa.array([word.strip().lower() for word in words], pa.string())
     return np.asarray(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(text)), wanted), dtype=bool)
-
-
-_COMMON_GAPS = ("", "NA", "?", "n/a", "N/A", "#N/A", "na")
 
 
 def _cast(text: pa.Array) -> np.ndarray | None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from waac_cli.data.cells import Cells, name_key
 from waac_cli.data.dataset import EXTERNAL, INTERNAL_TEST, TRAIN
 from waac_cli.data.numbers import NO_LABEL, is_number, is_word
+from waac_cli.data.smiles_text import holds_smiles, is_smiles_heading
 from waac_cli.data.table import is_unnamed
 from waac_cli.errors import InputError, listing
 
@@ -25,8 +26,6 @@ _NUMBER = re.compile(
     r"|(pubchem )?(compound )?[cs]id|cas ?(rn|no|number)?|chembl ?(id)?|zinc id|molregno|nsc"
     r"|inchi ?key|dtx[sc]id"
 )
-_SMILES_NAME = re.compile(r".*smiles?.*|smi|structure")
-_SMILES = re.compile(r"(\[[^\[\] ]+\]|Br|Cl|[BCNOPSFIbcnops*]|[-=#$:/\\().%\d])+( \|.*\|)?")
 _TRAINING_WORDS = {"train", "training", "learn", "learning", "calibration", "cal"}
 _EXTERNAL_WORDS = {"test", "testing", "external", "ext", "prediction", "holdout", "external test"}
 _EXTERNAL_WORDS |= {"external validation"}
@@ -50,11 +49,12 @@ def could_be_id(name: str, column: pa.Array) -> bool:
     """Named like an id, with cells to match: Dragon's CID, for one, holds fractions."""
     if id_rank(name) is None:
         return False
-    cells = [cell for cell in _sample(column) if cell]
+    cells = [cell for cell in _sample(column) if cell.lower() not in NO_LABEL]
     numbers = [cell for cell in cells if is_number(cell)]
-    if len(numbers) == len(cells) and id_rank(name) == 3:
+    if cells and len(numbers) == len(cells) and id_rank(name) in (1, 3):
         is_whole = all(re.fullmatch(r"\d+([.,]0*)?", cell) for cell in numbers)
-        return is_whole and (len(set(cells)) > len(cells) / 2 or name_key(name).endswith(" id"))
+        is_telling = id_rank(name) == 1 or name_key(name).endswith(" id")
+        return is_whole and (is_telling or len(set(cells)) > len(cells) / 2)
     return bool(cells)
 
 
@@ -68,6 +68,7 @@ def find_id(cells: Cells, wanted: str | None, taken: Collection[str | None]) -> 
     best = min(named, key=lambda name: id_rank(name) or 0, default=None)
     if (best is None or (id_rank(best) or 0) > 1) and not (best and _is_text(cells.columns[best])):
         worded = [name for name in free[:2] if _is_text(cells.columns[name], distinct=True)]
+        worded.sort(key=lambda name: holds_smiles(name, _sample(cells.columns[name])))
         return next(iter(worded), best)
     return best
 
@@ -83,23 +84,13 @@ def _is_text(column: pa.Array, distinct: bool = False) -> bool:
     return len(set(words) if distinct else words) > len(cells) / 2
 
 
-def holds_smiles(name: str, cells: Sequence[str]) -> bool:
-    """Most cells are written like SMILES; without a telling name, nearly all, and not as codes."""
-    cells = [cell.strip() for cell in cells if cell.strip().lower() not in NO_LABEL]
-    alike = [cell for cell in cells if _SMILES.fullmatch(cell) and not is_number(cell)]
-    if _SMILES_NAME.fullmatch(name_key(name)):
-        return len(alike) > len(cells) / 2 or (name_key(name) == "smiles" and bool(cells))
-    structural = {cell for cell in alike if re.search(r"CC|cc|[Cc]\(|[Cc]=", cell)}
-    return len(alike) > 0.8 * len(cells) and len(structural) > 0.3 * len(cells)
-
-
 def find_smiles(cells: Cells, wanted: str | None) -> str | None:
     if wanted is not None:
         return cells.require(wanted, "data.smiles")
     found = [
         name
         for name, column in cells.columns.items()
-        if _SMILES_NAME.fullmatch(name_key(name)) or re.search("[A-Zcno]", column[0].as_py())
+        if is_smiles_heading(name) or re.search("[A-Zcno]", column[0].as_py())
         if holds_smiles(name, _sample(column))
     ]
     # 'smiles' before 'solvent_smiles' before a column whose name says nothing.

@@ -17,6 +17,7 @@ from waac_cli.data.targets import class_codes, read_labels, read_quantity, with_
 from waac_cli.errors import InputError, listing
 
 Progress = Callable[[int, int], None] | None
+_LONGEST_ID = 1000
 
 
 @dataclass
@@ -36,6 +37,8 @@ class Samples:
     @classmethod
     def of(cls, cells: Cells, id_name: str | None) -> "Samples":
         ids = row_ids(cells, id_name, 1)
+        if max(map(len, ids), default=0) > _LONGEST_ID:  # stored ids are all as wide as the longest
+            ids = np.array([label[:_LONGEST_ID] for label in ids], object)
         unknown = np.zeros(len(cells), np.uint64)
         notes = [f"{cells.source}: {note}" for note in cells.notes]
         return cls(cells, id_name, ids, np.zeros(len(cells)), unknown, notes=notes)
@@ -58,7 +61,10 @@ class Samples:
         if not mask.any():
             return
         if mask.all():
-            raise InputError(f"{self.cells.source}: every row has {reason}. Check the table.")
+            raise InputError(
+                f"{self.cells.source}: every row has {reason}. Check the table, and the columns "
+                "that waac inspect finds in it."
+            )
         self.left_out.setdefault(reason, []).extend(self.ids[mask].tolist())
         keep = ~mask
         self.cells = self.cells.keep(keep)
@@ -70,12 +76,13 @@ class Samples:
         for name in names:
             if empty.any():
                 empty &= np.isnan(self.values[name])
-        self.leave_out(empty, "no descriptor values")
+        if not empty.all():  # or it is the columns that are empty
+            self.leave_out(empty, "no descriptor values")
 
     def read_target(self, name: str, schema: Schema, settings: TableSettings) -> None:
         if schema.task == "classification":
             self.y = read_labels(self.cells, name, settings)
-            self.leave_out(self.y == "", "no target")
+            self.leave_out((self.y == "") | (self.y == "-999"), "no target")
         else:
             self.y, notes = read_quantity(self.cells, name, settings, schema.transform)
             self.notes += notes
@@ -160,7 +167,7 @@ def smiles_column(cells: Cells, schema: Schema, settings: TableSettings) -> str 
 
 def to_compute(cells: Cells, schema: Schema, smiles: str | None, names: Sequence[str]) -> list[str]:
     """Those of `names` to compute. A table without structures may hold them ready made."""
-    computed = [name for name in names if name in set(schema.computed)]
+    computed = [name for name in names if name in schema.computed]
     if smiles is not None or not computed:
         return computed
     if any(cells.find(name) is None for name in computed):

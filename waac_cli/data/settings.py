@@ -33,53 +33,60 @@ class TableSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
-    target: Name | None = Field(None, description="The column to predict.")
-    id: Name | None = Field(None, description="The column that names the rows. Default: found.")
-    smiles: Name | None = Field(None, description="The column of structures. Default: found.")
+    target: Name | None = Field(default=None, description="The column to predict.")
+    id: Name | None = Field(
+        default=None, description="The column that names the rows. Default: found."
+    )
+    smiles: Name | None = Field(
+        default=None, description="The column of structures. Default: found."
+    )
     sheet: Name | None = Field(
-        None,
+        default=None,
         description="A workbook's sheet, by name or by number from 1. "
         "Default: the first that holds the target.",
     )
     header: bool | int | None = Field(
-        None,
+        default=None,
         description="The number of the row that holds the column names, or false when there is "
         "none: the columns are then column1, column2 and so on. Default: found.",
     )
     samples_in_columns: bool = Field(
-        False, description="Each column is a sample and each row a descriptor."
+        default=False, description="Each column is a sample and each row a descriptor."
     )
     delimiter: str | None = Field(
-        None, description="comma, semicolon, tab, space, pipe or one character. Default: found."
+        default=None,
+        description="comma, semicolon, tab, space, pipe or one character. Default: found.",
     )
     decimal: Literal["point", "comma"] | None = Field(
-        None, description="The decimal mark, which settles what 1,234 means. Default: found."
+        default=None,
+        description="The decimal mark, which settles what 1,234 means. Default: found.",
     )
     encoding: str | None = Field(
-        None, description="The text encoding. Default: UTF-8, UTF-16 or Windows-1252, as found."
+        default=None,
+        description="The text encoding. Default: UTF-8, UTF-16 or Windows-1252, as found.",
     )
-    missing: Names = Field([], description="Further cell values that mean 'no value'.")
+    missing: Names = Field(default=[], description="Further cell values that mean 'no value'.")
     stray_text: Literal["error", "missing"] = Field(
-        "error", description="What other text in a column of numbers is."
+        default="error", description="What other text in a column of numbers is."
     )
     ragged: Literal["error", "drop", "pad"] = Field(
-        "error",
+        default="error",
         description="A row with too few or too many cells is an error, is dropped, or is padded "
         "with gaps at its end.",
     )
     repeated_names: Literal["error", "first", "last", "number"] = Field(
-        "error",
+        default="error",
         description="Of differing columns with one name keep the first, the last, or all, "
         "numbered name, name.1, name.2.",
     )
     ranges: Literal["error", "midpoint", "drop"] = Field(
-        "error", description="What to do with a target such as 216-220."
+        default="error", description="What to do with a target such as 216-220."
     )
     censored: Literal["error", "bound", "drop"] = Field(
-        "error", description="What to do with a target such as >10; bound reads it as 10."
+        default="error", description="What to do with a target such as >10; bound reads it as 10."
     )
     targets: Path | None = Field(
-        None, description="A second table that holds the target, joined to the rows by id."
+        default=None, description="A second table that holds the target, joined to the rows by id."
     )
 
     @field_validator("header", mode="before")
@@ -120,47 +127,50 @@ class DataSpec(TableSettings):
     train: Path = Field(description="The training table.")
     target: Name = Field(description="The column to predict.")
     internal_test: Path | None = Field(
-        None, description="A table on which the search scores its candidates."
+        default=None, description="A table on which the search scores its candidates."
     )
     external: float | Literal["none"] | Path = Field(
-        DEFAULT_EXTERNAL,
+        default=DEFAULT_EXTERNAL,
         description="Rows that only judge the final model: a table, a fraction to set aside, "
         "or none.",
     )
     external_sheet: Name | None = Field(
-        None, description="The sheet of the external table, when it differs from `sheet`."
+        default=None, description="The sheet of the external table, when it differs from `sheet`."
     )
-    task: Task | None = Field(None, description="Default: inferred from the target.")
+    task: Task | None = Field(default=None, description="Default: inferred from the target.")
     descriptors: Names = Field(
-        [],
+        default=[],
         description="The pool, as names or patterns with * and ?. Default: every usable column. "
         "A column that would be left out is kept when named exactly.",
     )
-    exclude: Names = Field([], description="Columns to leave out, as names or patterns.")
+    exclude: Names = Field(default=[], description="Columns to leave out, as names or patterns.")
     transform: Literal["none", "log10"] = Field(
-        "none", description="log10 models the logarithm and predicts in the original unit."
+        default="none", description="log10 models the logarithm and predicts in the original unit."
     )
     compute: bool | None = Field(
-        None,
+        default=None,
         description="Whether to compute RDKit descriptors from the structures. "
         "Default: when the table has none of its own.",
     )
     max_missing: float = Field(
-        MAX_MISSING, ge=0, lt=1, description="A column with a greater share of gaps is left out."
+        default=MAX_MISSING,
+        ge=0,
+        lt=1,
+        description="A column with a greater share of gaps is left out.",
     )
     split: Literal["auto", "random", "kennard_stone", "column", "group", "scaffold"] = Field(
-        "auto",
+        default="auto",
         description="How the external rows are chosen. auto follows a column that marks training "
         "and test rows when there is one, and is otherwise random.",
     )
     split_column: Name | None = Field(
-        None, description="The column that marks training and test rows."
+        default=None, description="The column that marks training and test rows."
     )
     external_labels: Names = Field(
-        [], description="The values of split_column that mark external rows, if not 'test'."
+        default=[], description="The values of split_column that mark external rows, if not 'test'."
     )
     groups: Name | None = Field(
-        None, description="A column of groups that are never split across folds or sets."
+        default=None, description="A column of groups that are never split across folds or sets."
     )
 
     @field_validator("external", mode="before")

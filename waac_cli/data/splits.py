@@ -1,5 +1,6 @@
 """Which rows go to which fold, and which are set aside. A group is never split."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +22,9 @@ def assign_folds(
     sizes, main_class = counts.sum(axis=1), counts.argmax(axis=1)
     order = order[np.lexsort((main_class[order], -sizes[order]))]  # large groups fit least easily
     fold_of_group = np.empty(len(counts), np.int64)
+    if sizes.max() == 1:  # the loop below would deal them out in turn
+        fold_of_group[order] = np.arange(len(order)) % n_folds
+        return fold_of_group[group_of_row]
     filled = np.zeros((counts.shape[1], n_folds), np.int64)
     totals = np.zeros(n_folds, np.int64)
     for group in order:
@@ -42,8 +46,8 @@ def check_class_sizes(y: np.ndarray, classes: Sequence[Any], n_folds: int) -> No
     fewer_folds = f"set objective.folds={count}, " if count >= 2 else ""
     raise InputError(
         f"Class '{classes[smallest]}' has {count} training row{'s' * (count != 1)}, too few for "
-        f"{n_folds} folds. Merge it with another class, {fewer_folds}or leave its rows out with "
-        f"data.missing={classes[smallest]}. If the target is a quantity, set data.task=regression."
+        f"{n_folds} folds. Merge it with another class, {fewer_folds}or remove its rows. "
+        "If the target is a quantity, set data.task=regression."
     )
 
 
@@ -92,15 +96,19 @@ def _group_counts(
 
 def _fill(order: np.ndarray, counts: np.ndarray, fraction: float) -> np.ndarray:
     """Take groups in order while each brings its class nearer to its share and leaves some."""
-    remaining = counts.sum(axis=0)
-    wanted = (fraction * remaining).tolist()
+    remaining = counts.sum(axis=0).tolist()
+    wanted = [fraction * count for count in remaining]
     sizes, main_class = counts.sum(axis=1).tolist(), counts.argmax(axis=1).tolist()
     taken = np.zeros(len(counts), bool)
     for group in order.tolist():
-        if sizes[group] < 2 * wanted[main_class[group]] and (counts[group] < remaining).all():
-            taken[group] = True
+        if sizes[group] >= 2 * wanted[main_class[group]]:
+            continue
+        left = list(map(operator.sub, remaining, counts[group].tolist()))
+        if all(left):
+            taken[group], remaining = True, left
             wanted[main_class[group]] -= sizes[group]
-            remaining -= counts[group]
+            if max(wanted) <= 0.5:
+                break
     if not taken.any():  # every group is larger than the share: the smallest must do
         spare = [group for group in order if (counts[group] < remaining).all()]
         taken[sorted(spare, key=sizes.__getitem__)[:1]] = True

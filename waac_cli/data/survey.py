@@ -1,5 +1,6 @@
 """The training table, read: the role of each column, and the columns that may be descriptors."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
@@ -7,10 +8,10 @@ import numpy as np
 
 from waac_cli.data.cells import Cells
 from waac_cli.data.cleaning import select
-from waac_cli.data.columns import checked, numbers_in
+from waac_cli.data.columns import checked, numbers_by_name, numbers_in
 from waac_cli.data.dataset import EXTERNAL, Schema
 from waac_cli.data.leaks import COUNTER, reason_from_name, row_counters, target_copies
-from waac_cli.data.numbers import is_word
+from waac_cli.data.numbers import Numbers, is_word
 from waac_cli.data.roles import could_be_id, find_id, find_smiles, find_split_column, sets_marked
 from waac_cli.data.samples import Samples
 from waac_cli.data.settings import DEFAULT_EXTERNAL, DataSpec
@@ -19,6 +20,7 @@ from waac_cli.data.targets import class_codes, classes_of, infer_task, read_labe
 from waac_cli.errors import InputError, listing
 
 FEW_COLUMNS = 10  # beside SMILES, so few may be mere annotations
+_DRESSED_NUMBER = re.compile(r"[^\w\s]{0,2} ?\d[\d.,]*([^\w\s]|°[CF]| [^\d\s]\S*| ?± ?[\d.,]+)?")
 # How a project's tables are written, unlike the sheet or the decimal mark of one file.
 _LASTING_KEYS = {"samples_in_columns", "missing", "stray_text", "repeated_names"}
 _LASTING_KEYS |= {"ranges", "censored"}
@@ -80,6 +82,9 @@ def survey_table(spec: DataSpec) -> Survey:
         survey.split_column = find_split_column(survey.samples.cells, named)
     if target:
         _read_target(survey, spec)
+    if _ends_in_summary(survey):
+        last = np.arange(len(survey.samples)) == len(survey.samples) - 1
+        survey.samples.leave_out(last, "the look of a summary, not a compound")
     _sort_columns(survey, spec)
     return survey
 
@@ -96,37 +101,35 @@ def _read_target(survey: Survey, spec: DataSpec) -> None:
     samples.read_target(target, survey.schema, spec)
 
 
+def _ends_in_summary(survey: Survey) -> bool:
+    """Only the last row lacks an id, and it lacks a structure too or sums up the target."""
+    samples, schema = survey.samples, survey.schema
+
+    def only_last_lacks(name: str | None) -> bool:
+        if name is None or samples.cells.cell(name, -1):
+            return False
+        return bool((samples.cells.text(name)[:-1] != "").all())
+
+    if len(samples) < 5 or not only_last_lacks(schema.id):
+        return False
+    if schema.target and schema.task == "regression":
+        y = schema.to_original_unit(samples.y)
+        if np.isclose(y[-1], [y[:-1].sum(), y[:-1].mean()], rtol=1e-3).any():
+            return True
+    return schema.smiles != schema.id and only_last_lacks(schema.smiles)
+
+
 def _sort_columns(survey: Survey, spec: DataSpec) -> None:
     """Give every column either a place in the pool or a reason for being left out."""
     samples, schema, cells = survey.samples, survey.schema, survey.samples.cells
-    roles = {
-        schema.id: "id",
-        schema.smiles: "structures",
-        survey.split_column: "marks training and test rows",
-        survey.group_column: "groups",
-    }
     names = [name for name in cells.names if name != schema.target]
-    numbers, reasons = {}, {}
-    for name in names:
-        if name in cells.clashes:
-            continue
-        if name in roles and name not in spec.descriptors:
-            reasons[name] = roles[name]
-        elif _is_words(cells, name):
-            reasons[name] = "text"
-        else:
-            numbers[name] = numbers_in(cells, name, spec)
-            known = np.count_nonzero(~np.isnan(numbers[name].values))
-            if len(numbers[name].stray) > known + len(numbers[name].unsettled):
-                reasons[name] = "text"
-            else:
-                samples.values[name] = numbers[name].values
-    reasons = _not_descriptors(survey, spec) | reasons
-
+    numbers, reasons = _read_columns(survey, spec, names)
+    samples.values = {name: numbers[name].values for name in numbers if name not in reasons}
+    reasons |= _not_descriptors(survey, spec)
     own = [name for name in names if name not in reasons]
-    computed = _computed_names(survey, spec, own)
-    candidates = list(dict.fromkeys([*names, *computed]))
-    wanted, exact, excluded = _wanted(spec, candidates, schema.target, cells.source)
+
+    computed = dict.fromkeys(_computed_names(survey, spec, own))
+    wanted, exact, excluded = _wanted(spec, [*names, *computed], schema.target, cells.source)
     for name in names:
         if name in computed:
             reasons[name] = "computed afresh from the structures"
@@ -138,27 +141,47 @@ def _sort_columns(survey: Survey, spec: DataSpec) -> None:
             reasons.setdefault(name, "descriptors are computed; name it in data.descriptors")
         elif name not in wanted:
             reasons.setdefault(name, "not in data.descriptors")
+    survey.left_out = {name: reasons[name] for name in names if name in reasons}
 
     from_table = [name for name in names if name not in reasons]
+    usable = [] if computed else [n for n in own if n in numbers and n not in excluded]
+    samples.values = {name: numbers[name].values for name in usable}
     for name in from_table:
         parsed = numbers[name] if name in numbers else numbers_in(cells, name, spec)
         samples.values[name] = checked(cells, name, parsed, spec)
-    computed = [name for name in computed if name in wanted and name not in excluded]
-    survey.schema = replace(schema, computed=computed)
-    survey.requested, survey.exact = from_table + computed, exact
-    usable = (name for name in own if name in samples.values and name not in excluded)
-    survey.usable = survey.requested if computed else list(usable)
-    survey.left_out = {name: reasons[name] for name in names if name in reasons}
-    samples.values = {
-        n: samples.values[n] for n in (*survey.usable, *from_table) if n not in computed
-    }
-    if worded := [
-        n for n, why in survey.left_out.items() if why == "text" and _has_units(cells, n)
-    ]:
+    survey.schema = replace(
+        schema, computed=[n for n in computed if n in wanted and n not in excluded]
+    )
+    survey.requested, survey.exact = from_table + survey.schema.computed, exact
+    survey.usable = survey.requested if computed else usable
+    dressed = [n for n, why in survey.left_out.items() if why == "text" and _has_units(cells, n)]
+    if dressed := [name for name in dressed if name in wanted and name not in excluded]:
         samples.warnings.append(
-            f"Left out as text, though their cells hold numbers with a unit or sign: "
-            f"{listing(worded)}. Remove these from the cells to use the columns."
+            "Left out as text, though their cells hold numbers with a unit or sign: "
+            f"{listing(dressed)}. Remove these from the cells to use the columns."
         )
+
+
+def _read_columns(
+    survey: Survey, spec: DataSpec, names: list[str]
+) -> tuple[dict[str, Numbers], dict[str, str]]:
+    """The columns as numbers, and a reason for each that has a role or is mostly text."""
+    cells = survey.samples.cells
+    roles = {
+        survey.schema.id: "id",
+        survey.schema.smiles: "structures",
+        survey.split_column: "marks training and test rows",
+        survey.group_column: "groups",
+    }
+    names = [name for name in names if name not in cells.clashes]
+    reasons = {
+        name: roles.get(name, "text") for name in names if name in roles or _is_words(cells, name)
+    }
+    numbers = numbers_by_name(cells, [name for name in names if name not in reasons], spec)
+    for name, column in numbers.items():
+        if len(column.stray) > np.isfinite(column.values).sum() + len(column.unsettled):
+            reasons[name] = "text"
+    return numbers, reasons
 
 
 def _is_words(cells: Cells, name: str) -> bool:
@@ -171,11 +194,8 @@ def _is_words(cells: Cells, name: str) -> bool:
 
 
 def _has_units(cells: Cells, name: str) -> bool:
-    top = [cell.split() for cell in cells.columns[name][:5].to_pylist()]
-    return all(
-        0 < len(words) < 3 and not is_word(words[0].strip("%$€£°")) and is_word("".join(words))
-        for words in top
-    )
+    top = [cell.strip() for cell in cells.columns[name][:20].to_pylist() if cell.strip()]
+    return sum(_DRESSED_NUMBER.fullmatch(cell) is not None for cell in top) > len(top) / 2
 
 
 def _not_descriptors(survey: Survey, spec: DataSpec) -> dict[str, str]:
@@ -212,7 +232,7 @@ def _computed_names(survey: Survey, spec: DataSpec, own: list[str]) -> list[str]
     if spec.compute is None:
         excluded = set(select(spec.exclude, cells.names, "data.exclude", None)[0])
         own = [name for name in own if name not in excluded]
-        if spec.descriptors and select(spec.descriptors, cells.names, "data.descriptors", None)[0]:
+        if select(spec.descriptors, survey.samples.values, "data.descriptors", None)[0]:
             return []
         own = [n for n in own if n in cells.clashes or not np.isnan(survey.samples.values[n]).all()]
         if 0 < len(own) <= FEW_COLUMNS:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 MOST_CELLS = 200_000_000
 MOST_BYTES = 2_000_000_000
 _MARK_SAMPLE = 50_000
-_RULE = r"\s*(-{3,}|={3,}|_{3,}|\*{3,})?\s*"
+_RULE = r"\s*(-+|={3,}|_{3,}|\*{3,}|`{3})?\s*"
 _SUMMARY = r"(?i)\s*((grand |sub)?totals?|sum|mean|average|median|st\.? ?dev\.?):?\s*"
 
 
@@ -54,13 +54,7 @@ def read_table(
     _check_file(path)
     if path.stat().st_size > MOST_BYTES:
         raise _too_large(path.name)
-    cells = _joined(read_blocks(path, settings, expected, header_optional), settings)
-    columns = {
-        name: column
-        for name, column in cells.columns.items()
-        if not (is_unnamed(name) and matches(column, r"\s*").all())
-    }
-    return replace(cells, columns=columns)
+    return _joined(read_blocks(path, settings, expected, header_optional), settings)
 
 
 def read_text_table(path: Path | str, overrides: dict[str, Any]) -> "pd.DataFrame":
@@ -118,9 +112,7 @@ def _named_blocks(
             continue
         if not rows_found:
             notes = layout.notes + notes
-            # A workbook's numbers have no mark, so they prove nothing about its text cells.
-            if mark is None and path.suffix.lower() not in WORKBOOK_SUFFIXES:
-                mark = _table_mark(block.columns)
+            mark = mark or _table_mark(layout, block.columns)
             if mark == "comma":
                 notes.append("The decimal mark is a comma.")
         rows_found = True
@@ -134,7 +126,9 @@ def _named_blocks(
         raise InputError(f"{path.name} has a header but no rows of data. Export the table again.")
 
 
-def _table_mark(columns: list[pa.Array]) -> Mark:
+def _table_mark(layout: Layout, columns: list[pa.Array]) -> Mark:
+    if layout.typed_text is not None:  # a workbook's numbers have no mark, so they prove nothing
+        return decimal_mark(pa.array(layout.typed_text, pa.string()))
     rows = max(3, _MARK_SAMPLE // len(columns))
     return decimal_mark(pa.concat_arrays([column[:rows] for column in columns]))
 
@@ -142,7 +136,9 @@ def _table_mark(columns: list[pa.Array]) -> Mark:
 def _data_rows(block: Block, layout: Layout) -> tuple[np.ndarray, list[str]]:
     """Mask of the rows that are not empty, a rule, a remark, the header again or a total."""
 
-    def rows_where(start: np.ndarray, columns: list[pa.Array], patterns: list[str]) -> np.ndarray:
+    def rows_where(
+        start: np.ndarray, columns: list[pa.Array], patterns: Iterable[str]
+    ) -> np.ndarray:
         rows = np.flatnonzero(start)
         for column, pattern in zip(columns, patterns, strict=False):
             if not len(rows):
@@ -155,10 +151,12 @@ def _data_rows(block: Block, layout: Layout) -> tuple[np.ndarray, list[str]]:
     blank = matches(first, _RULE)
     is_data[rows_where(blank, rest, [_RULE] * len(rest))] = False
     is_data[rows_where(np.asarray(pc.starts_with(first, "# ")), rest, [r"\s*"] * len(rest))] = False
-    notes = []
+    skipped = np.flatnonzero(~is_data)
+    between = block.rows[skipped[skipped < np.flatnonzero(is_data).max(initial=0)]]
+    notes = [f"No data in {_rows_named(between.tolist())}: skipped."] if len(between) else []
     if layout.has_header:
         like_header = np.asarray(pc.equal(pc.utf8_trim_whitespace(first), layout.names[0]))
-        patterns = [rf"\s*\Q{name}\E\s*" for name in layout.names[1:4] if "\\" not in name]
+        patterns = (rf"\s*{re.escape(name)}\s*" for name in layout.names[1:])
         again = rows_where(like_header & is_data, rest, patterns)
         if len(again):
             is_data[again] = False
@@ -215,18 +213,20 @@ def _joined(blocks: Iterator[Cells], settings: TableSettings) -> Cells:
         if n_cells > MOST_CELLS:
             raise _too_large(part.source)
         parts.append(_without_ragged(part, settings))
-    if len(parts) == 1:
-        return parts[0]
-    pieces = {name: [part.columns[name] for part in parts] for name in parts[0].names}
-    merged = replace(
+    columns = {
+        name: pa.chunked_array([part.columns[name] for part in parts]) for name in parts[0].names
+    }
+    return replace(
         parts[0],
-        columns={},
+        columns={
+            name: column.chunk(0) if len(parts) == 1 else column
+            for name, column in columns.items()
+            if not (is_unnamed(name) and matches(column, r"\s*").all())
+        },
         rows=np.concatenate([part.rows for part in parts]),
         clashes=frozenset().union(*(part.clashes for part in parts)),
         notes=[note for part in parts for note in part.notes],
     )
-    del parts, part  # so that each column's pieces are freed as soon as they are joined
-    return replace(merged, columns={n: pa.concat_arrays(pieces.pop(n)) for n in list(pieces)})
 
 
 def _without_ragged(cells: Cells, settings: TableSettings) -> Cells:
@@ -253,7 +253,7 @@ def _transposed(cells: Cells, settings: TableSettings) -> Cells:
     corner, *samples = cells.names
     if not samples:
         raise InputError(f"{cells.source} has one column, so no samples. Check data.delimiter.")
-    by_sample = pa.concat_arrays([cells.columns[sample] for sample in samples])
+    by_sample = pa.concat_arrays([cells.column(sample) for sample in samples])
     order = np.arange(len(by_sample)).reshape(len(samples), len(cells)).T.ravel()
     by_name = by_sample.take(order)
     columns = [by_name.slice(i * len(samples), len(samples)) for i in range(len(cells))]

@@ -4,13 +4,15 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from waac_cli.data.cells import Cells
+from waac_cli.data.cells import Cells, tidied
 from waac_cli.data.columns import numbers_in, unsettled_message
 from waac_cli.data.dataset import Task
 from waac_cli.data.numbers import (
@@ -19,6 +21,7 @@ from waac_cli.data.numbers import (
     is_listed,
     is_number,
     normalised,
+    number_text,
     parse_numbers,
 )
 from waac_cli.data.roles import find_id
@@ -48,30 +51,34 @@ def with_targets(
         key = table.find(id_name) or find_id(table, None, [source]) or table.names[0]
     values: dict[str, str] = {}
     for row, (label, value) in enumerate(zip(table.text(key), table.text(source), strict=True)):
-        if label and values.setdefault(label, value) != value:
+        if label and values.setdefault(_id_key(label), value) != value:
             raise InputError(
                 f"{table.where(key, row)}: '{label}' is listed again with another target. "
                 "Keep one row for each id."
             )
-    ids = cells.text(id_name)
+    ids = [_id_key(label) for label in cells.text(id_name)]
     if not values.keys() & set(ids):
         raise InputError(
             f"No id in {table.source} ({listing(list(values), 3)}) is in column '{id_name}' of "
-            f"{cells.source} ({listing(ids.tolist(), 3)}). Name the matching column in data.id."
+            f"{cells.source} ({listing(ids, 3)}). Name the matching column in data.id."
         )
     column = pa.array([values.get(label, "") for label in ids], pa.string())
     if table.mark != cells.mark:  # each file has its own decimal mark
         numbers = parse_numbers(column, table.mark)
         if not len(numbers.stray) + len(numbers.unsettled):
-            column = pa.array([f"{value:.17e}" for value in numbers.values])
+            column = pa.array([number_text(value) for value in numbers.values.tolist()])
     name = cells.find(target) or target
     note = f"The targets come from {table.source}, joined by '{id_name}'."
     return replace(cells, columns=cells.columns | {name: column}, notes=[*cells.notes, note])
 
 
+def _id_key(label: str) -> str:
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", label))
+
+
 def infer_task(labels: np.ndarray) -> Task:
     """Words are classes, and so are two values, or a few whole numbers that each recur."""
-    counts = Counter(labels[:: max(1, len(labels) // 2000)].tolist())
+    counts = Counter(dict(islice(Counter(labels.tolist()).items(), 3 * MOST_CLASSES)))
     numbers = [label for label in counts if is_number(label)]
     bounds = [c for c in map(normalised, counts) if _RANGE.fullmatch(c) or _CENSORED.fullmatch(c)]
     if not numbers:
@@ -88,17 +95,14 @@ def infer_task(labels: np.ndarray) -> Task:
 
 def read_labels(cells: Cells, name: str, settings: TableSettings) -> np.ndarray:
     """Each row's class label, or "". Whole numbers lose a trailing .0."""
-    encoded = cells.column(name).dictionary_encode()
-    distinct = replace(cells, columns={name: encoded.dictionary}).text(name)
-    labels = np.array([re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", c) for c in distinct], dtype=object)
-    gaps = [*NO_LABEL, *settings.missing, "-999", "inf", "-inf", "infinity", "-infinity"]
-    labels[is_listed(pa.array(labels, pa.string()), gaps)] = ""
-    return labels[np.asarray(encoded.indices)]
+    labels = pc.replace_substring_regex(tidied(cells.column(name)), r"^(-?\d+)[.,]00?$", r"\1")
+    gaps = [*NO_LABEL, *settings.missing, "inf", "-inf", "infinity", "-infinity"]
+    return pc.if_else(is_listed(labels, gaps), "", labels).to_numpy(zero_copy_only=False)
 
 
 def label_key(label: Any) -> Any:
     """Labels that differ only in letter case or in how a number is written are one class."""
-    text = unicodedata.normalize("NFC", str(label)).casefold()
+    text = re.sub(r"(?<=[a-z]{2})\.$", "", " ".join(normalised(str(label)).strip("\0").split()))
     return float(text) if re.fullmatch(PLAIN_NUMBER, text) else text
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from waac_cli.data.cells import Block, columns_of, name_key
 from waac_cli.data.layout import HEAD_ROWS, Layout, find_layout
+from waac_cli.data.numbers import number_text
 from waac_cli.data.settings import TableSettings
 from waac_cli.errors import InputError, listing
 
@@ -38,14 +39,18 @@ def read_workbook(
         ) from None
     rows = _rows(sheet)
     pending = list(islice(rows, HEAD_ROWS))
-    layout = find_layout(pending, settings, f"{path.name}, sheet '{name}'", header_optional)
+    head = [[_as_shown(cell) for cell in row] for row in pending]
+    layout = find_layout(head, settings, f"{path.name}, sheet '{name}'", header_optional)
+    text = [cell for row in pending[layout.first_row :] for cell in row if isinstance(cell, str)]
+    layout = replace(layout, typed_text=text)
     if others := [other for other in book.sheet_names if other != name]:
         note = f"Sheet '{name}' was read; data.sheet chooses another: {listing(others)}."
         layout = replace(layout, notes=[note, *layout.notes])
     pending, first_row = pending[layout.first_row :], layout.first_row + 1
     while pending := pending + list(islice(rows, _BLOCK_CELLS // layout.width + 1)):
         numbers = first_row + np.arange(len(pending))
-        yield layout, Block(columns_of(pending, layout.width), numbers, {})
+        cells = [[number_text(c) if type(c) is float else str(c) for c in row] for row in pending]
+        yield layout, Block(columns_of(cells, layout.width), numbers, {})
         pending, first_row = [], first_row + len(pending)
 
 
@@ -94,7 +99,7 @@ def _choose_sheet(
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.height * sheet.width > MOST_SHEET_CELLS:
             raise _too_large(source)
-        top = list(islice(_rows(sheet), 20))
+        top = [[_as_shown(cell) for cell in row] for row in islice(_rows(sheet), 20)]
         words = {name_key(cell) for row in top for cell in row if keys}
         has_numbers = sum(bool(re.match(r"-?\d", cell)) for row in top for cell in row) > 3
         fit = (keys <= words, sheet.width > 1 and sheet.height > 1 and has_numbers)
@@ -107,11 +112,9 @@ def _choose_sheet(
     return best[1:]
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
-    if sheet.height:
-        for row in sheet.iter_rows():
-            yield [_text(cell) for cell in row]
+def _rows(sheet: Any) -> Iterator[list[Any]]:
+    return iter(sheet.iter_rows() if sheet.height else ())
 
 
-def _text(cell: object) -> str:
+def _as_shown(cell: object) -> str:
     return repr(cell).removesuffix(".0") if type(cell) is float else str(cell)
