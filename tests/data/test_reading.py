@@ -187,6 +187,17 @@ def test_r_row_names_and_numbers_as_names(saved):
     assert list(read_text_table(saved(spectra), {}))[1] == "400"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Author,Me\nYear,2020\n\nid,y\na,1\nb,2\nc,3\n",
+        "id,bits,y\na,1;2;3;4;5,1\nb,2;3;4;5;6,2\nc,1;3;5;7;9,3\n",
+    ],
+)
+def test_lookalikes_of_a_header_or_a_delimiter(saved, text):
+    assert values(saved(text), "y").ravel().tolist() == [1, 2, 3]
+
+
 def test_samples_in_columns(saved):
     path = saved("gene,s1,s2,s3,\nclass,ill,well,ill,\ng1,1,2,3,\ng2,4,5,6,\n")
     frame = read_text_table(path, {"samples_in_columns": True})

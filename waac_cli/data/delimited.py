@@ -140,14 +140,14 @@ def _reader(lines: list[str], delimiter: str) -> Any:
 
 
 def _find_delimiter(lines: list[str]) -> str:
-    """The delimiter that cuts the lines into equal rows with the most digits in whole numbers."""
+    """The delimiter that cuts the lines into the most regular rows, with most numbers intact."""
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
         return declared[1]
     lines = [line for line in lines if line.strip()]
     if len(lines) > 1 and "," not in lines[0] and all(map(is_number, lines[1:])):
         return _NO_DELIMITER if len(lines[0].split()) == 1 or is_number(lines[1]) else ","
     fits = {delimiter: _fit(lines, delimiter) for delimiter in "\t;,| "}
-    best = max("\t;,|", key=fits.__getitem__)
+    best = max("\t;,|", key=lambda d: (fits[d][0] > 0, fits[d][1], fits[d][0]))
     # Names hold spaces too, so a space must also give more regular rows.
     (space_digits, space_share), (digits, share) = fits[" "], fits[best]
     if space_share > share and (space_digits > digits or (not share and space_share == 1)):

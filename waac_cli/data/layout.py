@@ -105,32 +105,37 @@ def _over(row: list[str], columns: list[int]) -> list[str]:
 
 def _header_row(head: list[list[str]], wide: list[int], numeric: list[int]) -> int | None:
     """The row above the data that gives most distinct names to columns of numbers."""
-    scores: dict[int, tuple[int, bool, int]] = {}
+    wide = _below_metadata(head, wide, numeric)
+    scores: dict[int, tuple[int, int]] = {}
     data_rows = 0
-    for i in wide:
+    for i in wide if numeric else wide[:1]:
         cells = _over(head[i], numeric)
         names = {cell for cell in cells if is_word(cell)}
         is_data = sum(map(is_number, cells)) > len(names)
-        if is_data and scores and max(scores.values())[0] > len(numeric) / 2:
-            break
         data_rows += is_data
-        if data_rows > 2:
+        # A title can look like data, as Dragon's counts do, but not below a good header.
+        if data_rows > 2 or (is_data and scores and max(scores.values())[0] > len(numeric) / 2):
             break
-        # Among data rows, text is a slip or an error message, unless no data came before.
-        if not is_data or i == wide[0]:
-            above_gap = i + 1 < len(head) and not _count_filled(head[i + 1]) and i + 2 in wide
-            is_title = above_gap and not any(map(is_number, head[i + 2]))
-            if data_rows <= 1 or len(names) > len(numeric) / 2:
-                distinct = len(set(head[i]) - {""}) if numeric else 0
-                scores[i] = (0 if is_title else len(names), not is_title, distinct)
-        if not numeric and len(scores) == 2:
-            break
+        # Once data has begun, a little text is a slip or an error message, and not a header.
+        if not scores or (not is_data and (data_rows < 2 or len(names) > len(numeric) / 2)):
+            scores[i] = len(names), len(set(head[i]) - {""})
     best = max(scores, key=scores.__getitem__)
-    if any(map(is_structure, head[best][:2])) and not scores[best][0]:  # a bare list of SMILES
-        return None
-    if scores[best][0] or not numeric:
+    if scores[best][0]:
         return best
-    return wide[0] if _is_axis(head, wide, numeric) else None
+    if any(map(is_structure, head[wide[0]][:2])):  # a bare list of SMILES
+        return None
+    return wide[0] if not numeric or _is_axis(head, wide, numeric) else None
+
+
+def _below_metadata(head: list[list[str]], wide: list[int], numeric: list[int]) -> list[int]:
+    """Lines such as 'Author, Me' are as wide as a table of two columns; an empty row ends them."""
+    for count, i in enumerate(wide[: min(20, len(wide) // 2 + 1)]):
+        if count and not _count_filled(head[i - 1]):
+            is_header = bool(numeric) and all(map(is_word, head[i]))
+            return wide[count:] if is_header and head[i] != head[wide[0]] else wide
+        if _count_filled(head[i]) > 2:
+            break
+    return wide
 
 
 def _is_axis(head: list[list[str]], wide: list[int], numeric: list[int]) -> bool:
@@ -140,7 +145,7 @@ def _is_axis(head: list[list[str]], wide: list[int], numeric: list[int]) -> bool
         cells = [cell.strip().replace(",", ".") for cell in _over(row, numeric)]
         values = [float(cell) for cell in cells if re.fullmatch(PLAIN_NUMBER, cell)]
         signs = {np.sign(b - a) for a, b in pairwise(values)}
-        return len(values) >= 5 and signs in ({1}, {-1})
+        return values in ([0, 1, 2], [0, 1, 2, 3]) or (len(values) >= 5 and signs in ({1}, {-1}))
 
     return in_order(head[wide[0]]) and not all(in_order(head[i]) for i in wide[1:6])
 
