@@ -1,12 +1,15 @@
 """The `waac` command. Commands import their work late, so that `--help` answers at once."""
 
+import errno
 import os
+import sys
+import threading
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import click
 
-from waac_cli.errors import WaacError
+from waac_cli.errors import Stopped, WaacError
 from waac_cli.version import __version__
 
 COMMANDS = (
@@ -30,9 +33,14 @@ class Commands(click.Group):
         except (WaacError, OSError) as error:
             if isinstance(error, BrokenPipeError):
                 raise
-            from waac_cli.cli.terminal import say_error
+            from waac_cli.cli.terminal import say, say_error
 
-            say_error(error)
+            if isinstance(error, Stopped):
+                say(str(error))
+            else:
+                say_error(error)
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                say("Free some space and give the same command again; what was saved is kept.")
             ctx.exit(getattr(error, "exit_code", 1))
 
 
@@ -46,4 +54,16 @@ def main() -> None:
     # Work is spread over our own threads; a BLAS pool beside them would only oversubscribe.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ[variable] = "1"
-    waac(prog_name="waac")
+    try:
+        waac(prog_name="waac")
+    except SystemExit as leaving:
+        busy = any(thread.name.startswith("waac") for thread in threading.enumerate())
+        if leaving.code in (75, 130) or (leaving.code and busy):
+            _abandon_work(cast(int, leaving.code))
+        raise
+
+
+def _abandon_work(code: int) -> None:
+    """Exit without waiting for a thread in mid-fit. Every file is written atomically."""
+    sys.stdout.flush()
+    os._exit(code)

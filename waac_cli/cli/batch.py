@@ -1,21 +1,19 @@
 """The options of long commands, and their answer to signals and time limits."""
 
 import math
-import os
 import re
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from waac_cli.cli.progress import progress_bar, show_notes
-from waac_cli.cli.terminal import jobs_option, quiet_option, say, say_error
-from waac_cli.errors import Stopped, WaacError
+from waac_cli.cli.terminal import jobs_option, quiet_option
+from waac_cli.errors import Stopped
 
 if TYPE_CHECKING:
     from waac_cli.workflows.execution import Execution
@@ -81,42 +79,33 @@ def supervise(
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
         numbers.remove(signal.SIGHUP)  # under nohup
     earlier = {n: signal.signal(n, lambda number, _: caught.append(number)) for n in numbers}
+    executions: list[Execution] = []  # one, once the slow imports are done
     outcome: Future[Result] = Future()
 
     def attempt() -> None:
         try:
             from waac_cli.workflows.execution import Execution
 
-            outcome.set_result(
-                work(Execution(stop=stop, progress=progress, deadline=deadline, **options))
-            )
+            executions.append(Execution(stop=stop, progress=progress, deadline=deadline, **options))
+            result = work(executions[0])
+            executions[0].forget_overrun()
+            outcome.set_result(result)
         except BaseException as error:
             outcome.set_exception(error)
 
     with progress_bar(label, quiet) as progress:
-        threading.Thread(target=attempt, daemon=True).start()
-        while not wait([outcome], 0.05).done:
-            if caught:
-                stop.set()
-                wait([outcome], PATIENCE_SECONDS)
-                break
-    for number, handler in earlier.items():
-        signal.signal(number, handler)
+        thread = threading.Thread(target=attempt, name="waac", daemon=True)
+        thread.start()
+        while thread.is_alive() and not caught and not any(e.out_of_time() for e in executions):
+            thread.join(0.05)
+        stop.set()
+        thread.join(PATIENCE_SECONDS)
+    if outcome.done():  # otherwise a second signal must not spoil the exit code
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
     error = outcome.exception() if outcome.done() else Stopped()
     if isinstance(error, Stopped):
-        say(str(error))
-        _leave(130 if signal.SIGINT in caught else error.exit_code)
-    if isinstance(error, WaacError | OSError):
-        say_error(error)
-        _leave(getattr(error, "exit_code", 1))
+        error.exit_code = 130 if signal.SIGINT in caught else error.exit_code
+        raise error
     return outcome.result()
-
-
-def _leave(code: int) -> None:
-    """Exit without waiting for a thread in mid-fit. Every file is written atomically."""
-    sys.stdout.flush()
-    busy = any(thread.name.startswith("waac") for thread in threading.enumerate())
-    if busy or code in (75, 130):
-        os._exit(code)
-    sys.exit(code)

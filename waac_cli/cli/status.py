@@ -23,7 +23,7 @@ def command(run: Path, output: Path | None, jobs: int | None, as_json: bool) -> 
     show_notes()
     folder = started_run(run)
     if output:
-        check_output(output, *folder.written_files())
+        check_output(output, folder / "run.json", *folder.written_files())
     result = status(folder, output, Execution(jobs))
     if as_json:
         terminal.show_json(result)

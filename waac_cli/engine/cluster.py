@@ -72,16 +72,24 @@ class DaskWorkers:
 
     def capacity(self) -> int:
         if time.monotonic() - self.counted_at > CENSUS_SECONDS:
-            self._check_scheduler()
             had_workers = self.threads or self.counted_at < 0
-            self.threads, self.counted_at = self.client.nthreads(), time.monotonic()
+            with self._scheduler():
+                self.threads, self.counted_at = self.client.nthreads(), time.monotonic()
             if had_workers and not self.threads:
                 logger.info("Waiting for a worker to join the scheduler.")
         return sum(self.threads.values())
 
-    def _check_scheduler(self) -> None:
-        if self.client.status != "running":
-            raise Stopped("The Dask scheduler was lost.")
+    @contextmanager
+    def _scheduler(self) -> Iterator[None]:
+        """Dask reports a lost scheduler by several errors, some of them a bare Exception."""
+        try:
+            if self.client.status == "running":
+                yield
+                return
+        except Exception as error:
+            if self.client.status == "running" and not isinstance(error, OSError):
+                raise
+        raise Stopped("The Dask scheduler was lost.")
 
     def submit(self, repeat: Repeat, state: RepeatState) -> Any:
         free = dict(self.threads)
@@ -90,31 +98,34 @@ class DaskWorkers:
                 free[address] -= 1
         if free.get(self.place.get(repeat, ""), 0) < 1:
             self.place[repeat] = max(free, key=free.__getitem__)
-        return self.client.submit(
-            _take_turn, self.plugin, repeat, state, pure=False, workers=[self.place[repeat]],
-            allow_other_workers=True,
-        )  # fmt: skip
+        with self._scheduler():
+            return self.client.submit(
+                _take_turn, self.plugin, repeat, state, pure=False, workers=[self.place[repeat]],
+                allow_other_workers=True,
+            )  # fmt: skip
 
     def result(self, repeat: Repeat, future: Any) -> RepeatState | None:
-        try:
+        state: RepeatState | None = None
+        with self._scheduler(), suppress(KilledWorker, CancelledError, OSError):
             self.place[repeat], state = future.result()
-        except (KilledWorker, CancelledError, OSError):
-            self._check_scheduler()
+        if state is None:
             self.lost_turns += 1
             if self.lost_turns > MOST_LOST_TURNS:
                 raise Stopped(
                     "The Dask workers keep dying; see their logs, and check their memory limit."
-                ) from None
+                )
             return None
         self.lost_turns = 0
         if state.finished:
             del self.place[repeat]
-        return state  # type: ignore[no-any-return]
+        return state
 
 
 @contextmanager
 def connect(scheduler: str) -> Iterator[Client]:
     """`scheduler` is an address, or the path of a scheduler file."""
+    for name in ("distributed", "tornado"):  # they log tracebacks for what is handled here
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     is_file = Path(scheduler).is_file()
     try:
         if not is_file and ":" not in scheduler:
@@ -138,11 +149,14 @@ def connect(scheduler: str) -> Iterator[Client]:
 def dask_workers(client: Client, problem: Problem) -> Iterator[DaskWorkers]:
     name = f"waac-{secrets.token_hex(8)}"
     try:
-        client.register_plugin(_ProblemPlugin(problem), name=name)
+        try:
+            client.register_plugin(_ProblemPlugin(problem), name=name)
+        except ImportError as error:
+            raise InputError(f"A Dask worker lacks waac ({error}). Install it there.") from None
+        except OSError as error:
+            raise Stopped(f"The data did not reach every Dask worker: {error}.") from None
         yield DaskWorkers(client, name)
-    except ImportError as error:
-        raise InputError(f"A Dask worker lacks waac ({error}). Install it there.") from None
     finally:
         if client.status == "running":
-            with suppress(OSError, ValueError):
+            with suppress(OSError, ValueError, KeyError):  # where it never arrived
                 client.unregister_worker_plugin(name)

@@ -5,6 +5,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
@@ -12,6 +13,7 @@ from waac_cli.engine.problem import Problem, Repeat
 from waac_cli.engine.repeat import Workshop
 from waac_cli.engine.state import RepeatState
 from waac_cli.engine.team import Team
+from waac_cli.errors import Stopped
 from waac_cli.store.checkpoints import Checkpoints
 
 logger = logging.getLogger(__name__)
@@ -51,8 +53,8 @@ class LocalWorkers:
 
 
 def load_states(repeats: Sequence[Repeat], checkpoints: Checkpoints | None) -> States:
-    stored = {repeat: checkpoints and checkpoints.load(repeat.name) for repeat in repeats}
-    return {r: RepeatState.from_arrays(a) if a else RepeatState() for r, a in stored.items()}
+    stored = {r: checkpoints and checkpoints.load(r.name, RepeatState.from_arrays) for r in repeats}
+    return {repeat: state or RepeatState() for repeat, state in stored.items()}
 
 
 def finish_repeats(
@@ -61,7 +63,6 @@ def finish_repeats(
     team: Team,
     checkpoints: Checkpoints | None = None,
     watch: Callable[[Mapping[Repeat, RepeatState]], None] = lambda states: None,
-    deadline: float = math.inf,
 ) -> States:
     """The finished state of each repeat. A stop saves them all and raises Stopped."""
     states = load_states(repeats, checkpoints)
@@ -86,34 +87,30 @@ def finish_repeats(
         saved_at[repeat] = time.monotonic()
         unsaved.discard(repeat)
 
-    give_up_at = None
-    watch(states)
-    # However short the time limit, a job does some work, so that a chain of them ends.
-    deadline = max(deadline, time.monotonic() + TURN_SECONDS)
-    while running or (waiting and not team.stop.is_set()):
-        start_turns()
-        if time.monotonic() > deadline:
-            team.stop.set()
-        if team.stop.is_set():
-            give_up_at = give_up_at or time.monotonic() + GRACE_SECONDS
-            if time.monotonic() > give_up_at:
-                break
-        try:
-            repeat = returned.get(timeout=POLL_SECONDS)
-        except Empty:
-            continue
+    def take_back(repeat: Repeat) -> None:
         state = states[repeat] = workers.result(repeat, running.pop(repeat)) or states[repeat]
+        unsaved.add(repeat)
         if not state.finished:
             waiting.appendleft(repeat)
         start_turns()  # before the disk is touched, so that no core waits for it
-        unsaved.add(repeat)
         if state.finished or time.monotonic() - saved_at[repeat] > CHECKPOINT_SECONDS:
             save(repeat)
         if state.finished:
             logger.debug("%s: score %.6g, %d descriptors.", repeat.name, state.score, state.rank[1])
-        watch(states)
 
-    for repeat in list(unsaved):
-        save(repeat)
-    team.raise_if_stopped()
+    give_up_at = math.inf
+    try:
+        watch(states)
+        while (running or (waiting and not team.stop.is_set())) and time.monotonic() < give_up_at:
+            start_turns()
+            with suppress(Empty):
+                take_back(returned.get(timeout=POLL_SECONDS))
+            watch(states)
+            if team.stop.is_set():
+                give_up_at = min(give_up_at, time.monotonic() + GRACE_SECONDS)
+    finally:
+        for repeat in list(unsaved):
+            save(repeat)
+    if running or waiting:
+        raise Stopped
     return states

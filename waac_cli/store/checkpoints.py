@@ -5,14 +5,18 @@ wrote last, the file holds a state on the one path to the result.
 """
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from waac_cli.errors import InputError
 from waac_cli.models.base import Arrays
 from waac_cli.store import files
 
 logger = logging.getLogger(__name__)
+
+State = TypeVar("State")
 
 PATTERN = "*.checkpoint"
 
@@ -32,21 +36,21 @@ class Checkpoints:
         with suppress(FileNotFoundError):  # none yet, or another job finished and cleared up
             if finished:
                 files.write_arrays(self._path(name, "finished"), state)
-                latest.unlink()
+                latest.unlink(missing_ok=True)
                 previous.unlink()
                 return
             with suppress(FileNotFoundError):
                 latest.replace(previous)
             files.write_arrays(latest, state)
 
-    def load(self, name: str) -> Arrays | None:
+    def load(self, name: str, parse: Callable[[Arrays], State]) -> State | None:
         """The furthest state that is whole."""
         for path in (self._path(name, stage) for stage in ("finished", "latest", "previous")):
-            if path.exists():
-                try:
-                    with files.intact(path, "a checkpoint"):
-                        return files.read_arrays(path)
-                except InputError:
+            try:
+                with files.intact(path, "a checkpoint"):
+                    return parse(files.read_arrays(path))
+            except InputError as error:
+                if not isinstance(error.__cause__, FileNotFoundError):
                     logger.warning("%s is damaged; going on from the last good state.", path)
         return None
 

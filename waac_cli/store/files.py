@@ -4,9 +4,8 @@ import json
 import os
 import secrets
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +34,7 @@ def replacing(path: Path) -> Iterator[Path]:
             error.filename = str(path)
         raise
     finally:
-        if temporary.exists():
+        with suppress(OSError):
             temporary.unlink()
 
 
@@ -74,11 +73,9 @@ def intact(path: Path, what: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (
-        zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, LookupError,
-        TypeError, AttributeError, MemoryError,
-    ) as error:  # fmt: skip
-        cause = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else "is damaged"
+    except Exception as error:
+        reason = getattr(error, "strerror", None)
+        cause = f"cannot be read ({reason})" if reason else "is damaged"
         raise InputError(
             f"{path} {cause}, or is not {what}. Restore it from a copy, or repeat the run in a "
             "new folder."

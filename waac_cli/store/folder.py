@@ -3,15 +3,16 @@
 import json
 import logging
 import os
+import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from waac_cli.data.archive import dataset_from_stored
 from waac_cli.data.dataset import Dataset
-from waac_cli.errors import InputError
+from waac_cli.errors import InputError, WaacError
 from waac_cli.store import checkpoints, files
 from waac_cli.store.checkpoints import Checkpoints
 from waac_cli.store.model import FittedModel, read_model
@@ -50,18 +51,20 @@ class RunFolder:
     def finished(self) -> bool:
         return self.started and (self / "summary.json").is_file()
 
-    def read_json(self, name: str) -> dict[str, Any]:
+    def read_json(self, name: str, *required: str) -> dict[str, Any]:
         with files.intact(self / name, "a waac run's file"):
             record: dict[str, Any] = json.loads((self / name).read_bytes())
             files.check_format(self / name, record, FORMAT)
+            if not record.keys() >= set(required):
+                raise KeyError(required)
         return record
 
     def record(self) -> dict[str, Any]:
         """Whose folder this is: the release, the completed spec, and digests of spec and data."""
-        return self.read_json("run.json")
+        return self.read_json("run.json", "release", "inputs", "given", "completed", "settings")
 
     def summary(self) -> dict[str, Any]:
-        return self.read_json("summary.json")
+        return self.read_json("summary.json", "descriptors", "parameters", "statistics")
 
     def dataset(self) -> Dataset:
         with files.intact(self / "data.npz", "a waac run's data"):
@@ -79,12 +82,12 @@ class RunFolder:
     def clear(self) -> None:
         """Remove what a run wrote, and nothing else. The record stays until it is replaced."""
         for path in self.written_files():
-            path.unlink()
+            path.unlink(missing_ok=True)
         self.remove_leftovers()
 
     def remove_leftovers(self) -> None:
         """Remove the half-written files of jobs that were killed. Hold the lock."""
-        for folder in ("", "models", "plots"):
+        for folder in ("", "models", "plots"):  # other jobs write checkpoints without the lock
             for path in (self / folder).glob(files.TEMPORARY):
                 path.unlink(missing_ok=True)
 
@@ -103,11 +106,16 @@ class RunFolder:
         handler.setFormatter(logging.Formatter("%(asctime)s [%(process)d] %(message)s"))
         handler.handleError = lambda record: None  # type: ignore[method-assign]  # a full disk
         logger.addHandler(handler)
+        logger.debug("Started waac %s on %s.", __version__, platform.node())
         try:
             yield
+        except Exception as error:
+            logger.debug("Ended: %s", error, exc_info=not isinstance(error, WaacError | OSError))
+            raise
         finally:
             logger.removeHandler(handler)
-            handler.close()
+            with suppress(OSError):
+                handler.close()
 
 
 def started_run(path: Path) -> RunFolder:
