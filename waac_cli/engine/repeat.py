@@ -35,7 +35,8 @@ class LiveRepeat:
 
     def advance(self, seconds: float) -> RepeatState:
         began = time.monotonic()
-        deadline, history = began + seconds, []
+        deadline = began + seconds
+        history: list[tuple[float, ...]] = []
         while not self.strategy.finished:
             self.batch = self.batch or self.strategy.ask()
             sizes = np.bitwise_count(np.packbits(self.batch.subsets, axis=1)).sum(1, np.int64)

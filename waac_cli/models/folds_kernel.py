@@ -4,6 +4,7 @@ import numpy as np
 
 from waac_cli.compiled import kernel, step
 from waac_cli.models.folds import Folds
+from waac_cli.models.simd import plain_int
 
 # A spread this small beside the mean is rounding error, not information.
 CONSTANT = 1e-13
@@ -46,7 +47,7 @@ def standardise(
 ) -> None:
     """Write one descriptor's standardised values for a fold's training and validation rows."""
     start, stop = folds.bounds[fold], folds.bounds[fold + 1]
-    standardise_rows(folds, fold, descriptor, np.int64(0), start, training)
+    standardise_rows(folds, fold, descriptor, plain_int(0), start, training)
     standardise_rows(folds, fold, descriptor, stop, len(folds.target), training[start:])
     standardise_rows(folds, fold, descriptor, start, stop, validation)
 

@@ -35,7 +35,7 @@ class Forest(Model):
     each split and `leaves` a row for each leaf, in the units that `target_scale` undoes.
     """
 
-    title = "Random forest"
+    title = "random forest"
     parameters = (TREES, MAX_FEATURES, NODE_SIZE)
     outputs_are_probabilities = True
 

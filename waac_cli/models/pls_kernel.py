@@ -8,6 +8,7 @@ from waac_cli.compiled import kernel, step
 from waac_cli.models.folds import Folds
 from waac_cli.models.folds_kernel import selected, standardise_rows, training_target
 from waac_cli.models.pls_solver import dot_rows, matrix, solve
+from waac_cli.models.simd import plain_int
 
 
 class Grams(NamedTuple):
@@ -42,7 +43,7 @@ def centred_rows(
     x = matrix(len(descriptors), n)
     start, stop = folds.bounds[fold], folds.bounds[fold + 1]
     for j in range(len(descriptors)):
-        standardise_rows(folds, fold, descriptors[j], np.int64(0), start, x[j])
+        standardise_rows(folds, fold, descriptors[j], plain_int(0), start, x[j])
         standardise_rows(folds, fold, descriptors[j], stop, len(folds.target), x[j][start:])
     x_mean, y_mean = _centre(x, weights), _centre(y, weights)
     xy = matrix(responses, len(descriptors))

@@ -188,6 +188,12 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 
+@intrinsic
+def plain_int(_: Any, number: Any) -> Any:
+    """A constant without its literal type, for which numba would compile a step once more."""
+    return types.int64(types.int64), lambda _c, _b, _s, given: given[0]
+
+
 @step
 def padded(count: int, multiple: int) -> int:
     return (count + multiple - 1) // multiple * multiple

@@ -5,6 +5,7 @@ import numpy as np
 from waac_cli.compiled import kernel, step
 from waac_cli.models.folds import Folds
 from waac_cli.models.folds_kernel import selected, standardise, training_target
+from waac_cli.models.simd import plain_int
 from waac_cli.models.svm_rows import kernel_sums, pack
 from waac_cli.models.svm_solver import solve
 
@@ -67,7 +68,7 @@ def _fit_fold(
         standardise(folds, fold, descriptors[j], z[j], z_validated[j])
     validated = pack(z_validated, _positions(n_validated), scale)
 
-    first = second = np.int64(0)
+    first = second = plain_int(0)
     for machine in range(decisions.shape[1]):
         second += 1
         if second == folds.n_classes:

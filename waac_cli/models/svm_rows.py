@@ -17,6 +17,7 @@ from waac_cli.models.simd import (
     fma,
     load,
     padded,
+    plain_int,
     splat_from,
     store,
 )
@@ -136,7 +137,7 @@ def new_cache(panels: np.ndarray, n_points: int, workspace: np.ndarray) -> RowCa
     tile = np.zeros((panels.shape[1], TILE_ROWS), np.float32)
     return RowCache(
         panels, rows, _absent(n_points), np.zeros(width, np.float32), _absent(n_slots),
-        np.zeros(1, np.int64), tile, _absent(np.int64(TILE_ROWS)),
+        np.zeros(1, np.int64), tile, _absent(plain_int(TILE_ROWS)),
     )  # fmt: skip
 
 

@@ -19,6 +19,7 @@ from waac_cli.models.simd import (
     larger,
     largest,
     load,
+    plain_int,
     splat,
     store,
 )
@@ -154,13 +155,13 @@ def solve(
         up[i], down[i] = _offsets(0.0, lower[i], upper[i], epsilon) if i < n else (-np.inf, np.inf)
         residuals[i] = y[i] if i < n else 0.0
 
-    i_at = j_at = np.int64(0)
+    i_at = j_at = plain_int(0)
     change = drift = level = 0.0
     rows[0, :] = 0.0  # read, times zero, before any row exists
     for _ in range(iteration_limit(n)):
         i = _update_and_choose_first(residuals, up, rows, i_at, j_at, change)
         if slot_of[i] < 0:
-            _fetch_with_likely(cache, i, np.int64(-1), state, level)
+            _fetch_with_likely(cache, i, plain_int(-1), state, level)
         i_at, gain = slot_of[i] * width, residuals[i] + up[i]
         j, violation = _choose_second(residuals, down, rows, i_at, gain)
 

@@ -6,7 +6,15 @@ A key that is left out is supplied by `protocols.complete`, not by the placehold
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+    field_validator,
+    model_validator,
+)
 
 from waac_cli.data.settings import DataSpec, Names
 from waac_cli.models import MODELS
@@ -20,7 +28,9 @@ AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) els
 NullIsNone = BeforeValidator(lambda word: "none" if word is None else word)
 
 if TYPE_CHECKING:
-    ModelName = MethodName = MetricName = str
+    ModelName = str
+    MethodName = str
+    MetricName = str
 else:
     ModelName, MethodName, MetricName = (
         Annotated[Literal[tuple(registry)], AnyCase] for registry in (MODELS, STRATEGIES, METRICS)
@@ -54,6 +64,11 @@ class ModelSpec(Section):
     class_weight: Annotated[Literal["balanced", "none"], AnyCase, NullIsNone] = Field(
         "none", description="balanced gives every class the same total weight in a fit."
     )
+
+    @field_validator("grid", mode="before")
+    @classmethod
+    def _empty_grid(cls, given: Any) -> Any:
+        return {} if given is None else given
 
     @property
     def values(self) -> Grid:

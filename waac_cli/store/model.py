@@ -150,6 +150,6 @@ def _member(about: dict[str, Any], arrays: Arrays, n_classes: int) -> Member:
     scaling: dict[str, Any] = files.section(arrays, "scaling")
     return Member(
         about["kind"], about["descriptors"], about["parameters"], n_classes,
-        Scaling(**scaling | {"clip": float(scaling["clip"])}), files.section(arrays, "fit"),
+        Scaling(**scaling)._replace(clip=float(scaling["clip"])), files.section(arrays, "fit"),
         files.section(arrays, "domain"), about["sharpness"],
     )  # fmt: skip

@@ -37,7 +37,8 @@ def statistics_of(
     training = dataset.y[dataset.training] if external else None
     statistics = regression_statistics(observed, outputs[:, 0], ids, training, q2)
     if schema.transform != "none":
-        plain = regression_statistics(*map(schema.to_original_unit, (observed, outputs[:, 0])), ids)
+        undo = schema.to_original_unit
+        plain = regression_statistics(undo(observed), undo(outputs[:, 0]), ids)
         statistics["scale"] = schema.transform
         statistics["original_unit"] = {key: plain[key] for key in ("rmse", "mae", "r2", "bias")}
     return statistics
@@ -74,7 +75,7 @@ def external_statistics(
 
 def model_columns(dataset: Dataset, model: FittedModel, rows: np.ndarray) -> np.ndarray:
     position = {name: column for column, name in enumerate(dataset.names)}
-    return dataset.x[np.ix_(rows, [position[name] for name in model.descriptors])]
+    return dataset.x[np.ix_(rows, np.array([position[name] for name in model.descriptors]))]
 
 
 def judging_rows(dataset: Dataset) -> np.ndarray:
@@ -143,7 +144,7 @@ def baselines(problem: Problem, chosen: Winner, team: Team) -> Statistics:
     with suppress(InputError):  # a baseline that does not converge is left out
         winner = _tuned_on_everything(problem, chosen, team)
         member = fit_member(problem, winner, training, team.spare_bytes)[0]
-        whole = {"descriptors": len(dataset.names), "parameters": member.parameters}
+        whole: Statistics = {"descriptors": len(dataset.names), "parameters": member.parameters}
         whole["score"] = number(winner.score)
         if len(rows):
             whole["external"] = statistics_on(dataset, rows, member.outputs(dataset.x[rows]))

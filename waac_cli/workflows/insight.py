@@ -67,7 +67,7 @@ def explain(
     chosen, names = delivery.choice.chosen, np.array(problem.dataset.names, dtype=object)
     selected, member = np.flatnonzero(chosen.subset), delivery.model.members[0]
 
-    def for_selected(values: np.ndarray) -> np.ndarray:
+    def for_selected(values: np.ndarray | list[float]) -> np.ndarray:
         column = np.full(len(names), np.nan)
         column[selected] = values
         return column

@@ -32,7 +32,9 @@ def predict_table(
         failed = problems != ""
         columns = model.columns(model.apply(rows.x), level)
         if failed.any():
-            columns = {name: np.where(failed, None, column) for name, column in columns.items()}
+            columns = {
+                name: np.where(failed, np.array(None), column) for name, column in columns.items()
+            }
         n_rows, n_failed = n_rows + len(failed), n_failed + int(failed.sum())
         notes = np.where(failed, problems, np.asarray(rows.notes, dtype=object))
         yield {"id": rows.ids} | columns | {"note": notes}

@@ -137,7 +137,7 @@ def _randomisation(
 
 def _verdict(nested: dict[str, Any] | None, randomised: dict[str, Any] | None) -> dict[str, Any]:
     """Only unseen rows can show that a model predicts; shuffles can show that it does not."""
-    result = dict(nested["verdict"]) if nested else {"predictive": None, "text": ""}
+    result: dict[str, Any] = dict(nested["verdict"]) if nested else {"predictive": None, "text": ""}
     if randomised:
         count, as_good = len(randomised["shuffled_scores"]), randomised["as_good"]
         found = (
