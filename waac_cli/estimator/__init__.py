@@ -1,0 +1,1 @@
+"""The Python interface: scikit-learn estimators, runs and stored models, on the one engine."""
