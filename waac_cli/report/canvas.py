@@ -4,13 +4,16 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from waac_cli.report import quiet_matplotlib
@@ -64,10 +67,10 @@ def styled(texts: Iterable[str]) -> Iterator[Fonts]:
         fonts = fonts_for(texts)
         # Whatever the user's own style changed goes back to the default for the time being.
         defaults = {
-            key: mpl.rcParamsDefault[key]
-            for key in mpl.rcParamsDefault
-            if key not in ("backend", "interactive")
-            and mpl.rcParams[key] != mpl.rcParamsDefault[key]
+            name: mpl.rcParamsDefault[name]
+            for name in mpl.rcParamsDefault
+            if name not in ("backend", "interactive")
+            and mpl.rcParams[name] != mpl.rcParamsDefault[name]
         }
         settings: Any = defaults | _STYLE | {"font.family": fonts.families}
         stack.enter_context(mpl.rc_context(settings))
@@ -83,19 +86,20 @@ def panel(figure: Figure, left: float, bottom: float, wide: float, high: float) 
     axes = figure.add_axes((left / across, bottom / up, wide / across, high / up))
     for axis, inches in ((axes.xaxis, wide), (axes.yaxis, high * 1.3)):
         axis.set_major_locator(MaxNLocator(int(np.clip(inches * 2.2, 3, 6)), steps=[1, 2, 5, 10]))
+    axes.yaxis.get_offset_text().set(x=-0.03, ha="right")  # a power of ten, clear of the legend
     return axes
 
 
-def panels(count: int = 1, high: float = HEIGHT) -> tuple[Figure, list[Axes]]:
+def panels(count: int = 1, high: float = HEIGHT, left: float = LEFT) -> tuple[Figure, list[Axes]]:
     """One panel in a column's width, or several in a row across the page."""
     figure = Figure((COLUMN if count == 1 else PAGE, high))
-    each = figure.get_figwidth() / count
+    each = (figure.get_figwidth() - left + LEFT) / count
     size = each - LEFT - RIGHT, high - BOTTOM - TOP
-    return figure, [panel(figure, k * each + LEFT, BOTTOM, *size) for k in range(count)]
+    return figure, [panel(figure, k * each + left, BOTTOM, *size) for k in range(count)]
 
 
 def inches_of(axes: Axes) -> np.ndarray:
-    return axes.bbox.size / DPI
+    return np.array(axes.bbox.size) / DPI
 
 
 def label(axes: Axes, x: str = "", y: str = "") -> None:
@@ -106,16 +110,25 @@ def label(axes: Axes, x: str = "", y: str = "") -> None:
 
 def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], **placing: Any) -> None:
     """Above the panel, where it can hide no point."""
-    placing = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "ncols": len(entries)} | placing
+    above: dict[str, Any] = {
+        "loc": "lower left",
+        "bbox_to_anchor": (0, 1.02),
+        "ncols": len(entries),
+    }
     handles = [handle for handle, _ in entries]
-    names = [f" {name}" for _, name in entries]  # matplotlib drops a name that starts with _
+    names = [f"\xa0{name}" for _, name in entries]  # matplotlib drops a name that starts with _
     axes.legend(
         handles, names, borderaxespad=0, borderpad=0, handlelength=1.3, handletextpad=0.2,
-        columnspacing=1.0, **placing,
+        columnspacing=1.0, **above | placing,
     )  # fmt: skip
 
 
-def whole_numbers(axis: Any) -> None:
+def key(colour: str, marker: str) -> Artist:
+    """A point for a legend, plain however faint the points themselves are."""
+    return Line2D([], [], color=colour, marker=marker, ms=4, mew=0, ls="")
+
+
+def whole_numbers(axis: Axis) -> None:
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
 
 
@@ -138,7 +151,7 @@ def dots(axes: Axes, x: Any, y: Any, colour: str, marker: str = "o", **style: An
         "markeredgewidth": 0,
         "rasterized": len(x) > 5000,
     } | style
-    edge_x, edge_y = np.clip(x, *sorted(axes.get_xlim())), np.clip(y, *sorted(axes.get_ylim()))
+    edge_x, edge_y = x.clip(*axes.get_xlim()), y.clip(*axes.get_ylim())
     inside = (edge_x == x) & (edge_y == y)
     if not inside.all():
         beyond = edge_x[~inside], edge_y[~inside]
@@ -168,35 +181,46 @@ def room_for(names: Iterable[str], most: float) -> float:
     return min(max(map(width, names), default=0), most)
 
 
-def name_points(axes: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str]) -> None:
-    """Label points in order, passing over any whose name would cover another name or point."""
+def name_points(axes: Axes, points: np.ndarray, names: Sequence[str], crowd: np.ndarray) -> None:
+    """Label `points` (n, 2) in order, each where it covers least of `crowd` and no other name."""
     size = inches_of(axes)
-    shares = axes.transLimits.transform(np.column_stack([x, y]))
-    points = np.nan_to_num(shares).clip(0, 1) * size
-    taken = [(px - 0.03, py - 0.03, px + 0.03, py + 0.03) for px, py in points]
-    for (px, py), name in zip(points, names, strict=True):
+    points, crowd = (
+        np.nan_to_num(axes.transLimits.transform(p)).clip(0, 1) * size for p in (points, crowd)
+    )
+    taken = [(x - 0.03, y - 0.03, x + 0.03, y + 0.03) for x, y in points]
+
+    def covered(box: tuple[float, ...]) -> int:
+        return np.all((crowd + 0.02 > box[:2]) & (crowd - 0.02 < box[2:]), axis=1).sum()
+
+    for (x, y), name in zip(points, names, strict=True):
         text = fitted(name, 1.1, 6)
-        wide, high = width(text, 6), 0.1
-        sides = (px + 0.06, px - 0.06 - wide)
-        for left, low in ((s, py + up) for up in (-0.05, 0.03, -0.13) for s in sides):
-            box = left, low, left + wide, low + high
-            within = min(box[:2]) >= 0.02 and box[2] <= size[0] + 0.1 and box[3] <= size[1] + 0.05
-            if within and not any(_overlap(box, other) for other in taken):
-                taken.append(box)
-                edge, align = (left, "left") if left > px else (left + wide, "right")
-                axes.text(
-                    edge / size[0], (low + high / 2) / size[1], text, transform=axes.transAxes,
-                    ha=align, va="center", size=6,
-                )  # fmt: skip
-                break
+        wide = width(text, 6)
+        corners = [(x + 0.05, 0.0), (x - 0.05 - wide, 0.0)]
+        corners += [(left, up) for up in (0.1, -0.1) for left in (x - wide / 2, x, x - wide)]
+        boxes = [(left, y + up - 0.05, left + wide, y + up + 0.05) for left, up in corners]
+        free = [
+            box
+            for box in boxes
+            if min(box[:2]) >= 0.02
+            and np.all(box[2:] <= size + 0.05)
+            and not any(_overlap(box, other) for other in taken)
+        ]
+        if free:
+            taken.append(box := min(free, key=covered))
+            axes.text(
+                (box[0] + wide / 2) / size[0], (box[1] + 0.05) / size[1], text, ha="center",
+                va="center", size=6, transform=axes.transAxes, zorder=5,
+                bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3},
+            )  # fmt: skip
 
 
 def _overlap(a: Sequence[float], b: Sequence[float]) -> bool:
     return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
 
 
-def name_ticks(axis: Any, names: Sequence[str], inches: float) -> None:
+def name_ticks(axis: Axis, names: Sequence[str], inches: float) -> None:
     """Ticks at 0, 1, ..., thinned until their names fit."""
-    each = room_for(names, np.inf) + 0.06 if axis.axis_name == "x" else ROW
+    pairs = [(width(a) + width(b)) / 2 for a, b in pairwise(names)]
+    each = max(pairs, default=0) + 0.03 if isinstance(axis, XAxis) else ROW
     step = max(int(np.ceil(len(names) * each / inches)), 1)
     axis.set_ticks(range(0, len(names), step), names[::step])

@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from waac_cli.errors import InputError
 from waac_cli.report import canvas, pictures
-from waac_cli.report.canvas import LEFT, PAGE, PALE, PALETTE, ROW
+from waac_cli.report.canvas import PAGE, PALE, PALETTE, ROW
 from waac_cli.report.contents import Run
 from waac_cli.report.lettering import SMALL, fitted
 from waac_cli.report.plots import scores
@@ -68,19 +68,21 @@ def _figure(entrants: list[Entrant]) -> Figure:
     groups: dict[tuple[str, str], list[Entrant]] = {}  # only like scores share an axis
     for entrant in entrants:
         groups.setdefault((entrant.run.target, entrant.run.metric_name), []).append(entrant)
-    counts = Counter(d.name for e in entrants for d in e.run.descriptors if d.selected)
+    # Ties are dealt from each run's most important down, so that no large model fills the list.
+    ranked = [[d.name for d in e.run.descriptors if d.selected] for e in entrants]
+    counts = Counter(name for rank in zip_longest(*ranked) for name in rank if name is not None)
     shown = [name for name, _ in counts.most_common(MOST_DESCRIPTORS)]
-    heights = [max(1.9, 2 * ROW * len(group)) for group in groups.values()]
+    heights = [max(1.9, 2.2 * ROW * len(group)) for group in groups.values()]
     foot, matrix = canvas.room_for(shown, 1.2) + 0.18, 1.4 * ROW * len(entrants)
     top = foot + matrix + 0.35 + sum(high + 0.85 for high in heights)
     drawing = Figure((PAGE, top))
     room = canvas.room_for((entrant.name for entrant in entrants), 1.6)
     for group, high in zip(groups.values(), heights, strict=True):
         top -= high + 0.85
-        _convergence(canvas.panel(drawing, LEFT + 0.06, top + 0.52, 2.9, high), group)
-        start = LEFT + 3.2 + room
-        _external(canvas.panel(drawing, start, top + 0.52, PAGE - start - 0.2, high), group, room)
-    start = max(room + 0.18, LEFT + 0.06)
+        _convergence(canvas.panel(drawing, scores.LEFT, top + 0.56, 2.84, high), group)
+        start = 3.9 + room
+        _external(canvas.panel(drawing, start, top + 0.56, PAGE - start - 0.2, high), group, room)
+    start = max(room + 0.18, scores.LEFT)
     wide = min(PAGE - start - 0.2, 0.3 * len(shown))
     axes = canvas.panel(drawing, start, foot, wide, matrix)
     _descriptors(axes, entrants, shown, room)
@@ -102,14 +104,14 @@ def _convergence(axes: Axes, group: list[Entrant]) -> None:
             better.accumulate(part, out=part)  # the best of any phase so far
         levels.append(scores.sane(run, best))
         final = repeat == run.summary["chosen_repeat"]
-        style = {"color": entrant.colour, "linestyle": entrant.dashes, "drawstyle": "steps-post"}
+        style: dict[str, Any] = {
+            "color": entrant.colour,
+            "linestyle": entrant.dashes,
+            "drawstyle": "steps-post",
+        }
         x, y = history["candidates"][final], best[final]
-        axes.add_line(
-            Line2D(*steps(history["candidates"], best, repeat), lw=0.5, alpha=0.4, **style)
-        )  # type: ignore[arg-type]
-        axes.add_line(
-            Line2D(x, y, lw=1.4, zorder=3, marker=entrant.marker, ms=4, markevery=[-1], **style)
-        )  # type: ignore[arg-type]
+        axes.plot(*steps(history["candidates"], best, repeat), lw=0.5, alpha=0.4, **style)
+        axes.plot(x, y, lw=1.4, zorder=3, marker=entrant.marker, ms=4, markevery=[-1], **style)
     counts = np.concatenate([entrant.run.history["candidates"] for entrant in group])
     if counts.max() > 100 * counts.min():
         axes.set_xscale("log")
@@ -131,29 +133,16 @@ def _external(axes: Axes, group: list[Entrant], room: float) -> None:
     for row, entrant in enumerate(group):
         statistics = entrant.run.statistics.get("external", {})
         if (score := statistics.get(key)) is None:
-            axes.plot(
-                0.05,
-                row,
-                entrant.marker,
-                color=entrant.colour,
-                ms=5,
-                transform=axes.get_yaxis_transform(),
-                mfc="none",
-            )
             axes.text(
-                0.1,
-                row,
-                "no external rows",
-                transform=axes.get_yaxis_transform(),
-                size=SMALL,
-                va="center_baseline",
-            )
+                0.5, row, "no external rows", transform=axes.get_yaxis_transform(), size=SMALL,
+                ha="center", va="center_baseline", color=entrant.colour,
+            )  # fmt: skip
             continue
         interval = statistics["confidence_95"].get(key) or [score, score]
         axes.plot(interval, (row, row), color=entrant.colour, linestyle=entrant.dashes)
         axes.plot(score, row, entrant.marker, color=entrant.colour, ms=5)
         axes.annotate(
-            f"{figure(score)} (n = {statistics['n']:,})", (score, row), (0, 4),
+            f"{figure(score)} (n = {statistics['n']:,})", (score, row), (0, 5),
             textcoords="offset points", ha="center", size=6,
         )  # fmt: skip
         ends += [score, *interval]
@@ -161,7 +150,9 @@ def _external(axes: Axes, group: list[Entrant], room: float) -> None:
     if not ends:
         axes.set_xticks([])
     canvas.name_rows(axes, [entrant.name for entrant in group], room)
-    canvas.label(axes, heading(key))
+    judged = [rows for e in group if (rows := e.run.rows.get("external")) is not None]
+    differ = len({(*rows.ids.tolist(), rows.observed.tobytes()) for rows in judged}) > 1
+    axes.set_xlabel(heading(key) + "\n(on different compounds)" * differ)
     axes.set_title("External, with 95% confidence", loc="right")
 
 

@@ -31,6 +31,10 @@ ROW_NAMES = {
 }
 
 
+def capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
 class Columns(dict[str, Sequence[str]]):
     """A table that the run wrote, as text."""
 
@@ -161,7 +165,8 @@ class Run:
 
     @property
     def model_name(self) -> str:
-        return MODEL_NAMES.get(self.summary["model"], self.summary["model"])
+        model: str = self.summary["model"]
+        return MODEL_NAMES.get(model, model)
 
     @property
     def selects(self) -> bool:

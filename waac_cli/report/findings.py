@@ -16,11 +16,11 @@ class Headline(NamedTuple):
 def opening(run: Run) -> str:
     summary, size = run.summary, len(run.summary["descriptors"])
     pool = counted(summary["pool"], "descriptor")
-    classes = f" ({len(run.classes)} classes)" if run.classes else ""
+    classes = f"{len(run.classes)} classes of " if run.classes else ""
     sentences = [
-        f"This {run.model_name} model of {run.target}{classes} uses "
-        f"{f'{size:,} of {pool}' if run.selects else f'the whole pool of {pool}'}, with "
-        f"{assignments(summary['parameters'])}, and was fitted on "
+        f"This {run.model_name} model ({assignments(summary['parameters'])}) of {run.target} uses "
+        f"{f'{size:,} of {pool}' if run.selects else f'the whole pool of {pool}'}, and was fitted "
+        f"on {classes}"
         f"{counted(run.statistics['train']['n'], 'compound')}."
     ]
     if "external" in run.statistics:
@@ -36,7 +36,7 @@ def opening(run: Run) -> str:
     )
     if run.logarithmic:
         sentences.append(
-            "Statistics and figures are on the log₁₀ scale; predictions.csv is in the original unit."
+            "Statistics and figures are on the log₁₀ scale; predictions.csv has the original unit."
         )
     return " ".join(sentences)
 
@@ -65,7 +65,8 @@ def headlines(run: Run) -> list[Headline]:
     result = []
     for key in ("balanced_accuracy", "mcc", "roc_auc") if run.classes else ("rmse", "r2"):
         ends = confidence(statistics, key)
-        detail = f"{source}, n = {statistics['n']:,}" + (f"\n95% CI {ends}" if ends else "")
+        detail = f"{source}, n\xa0=\xa0{statistics['n']:,}" + (f"\n95% CI {ends}" if ends else "")
+        detail += ", and so optimistic" * statistics.get("after_selection", False)
         result.append(Headline(heading(key), figure(statistics[key]), detail))
     if (interval := run.summary["interval"])["half_width"] is not None:
         covered = statistics.get("interval_coverage")
@@ -79,8 +80,8 @@ def headlines(run: Run) -> list[Headline]:
 def domain(run: Run) -> str:
     limit = run.summary["domain"]["limit"]
     if not (external := run.statistics.get("external")):
-        distance = run.rows["train"].distance
-        return f"{(distance > limit).sum():,} of the {len(distance):,} training compounds lie outside the domain."
+        beyond = run.rows["train"].distance > limit
+        return f"Training compounds outside the domain: {beyond.sum():,} of {len(beyond):,}."
     key = "accuracy" if run.classes else "rmse"
     inside, outside = external["in_domain"], external["out_of_domain"]
     if not outside["n"] or not inside["n"]:

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from matplotlib import font_manager
+from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
 
 FAMILY = "DejaVu Sans"  # comes with matplotlib, so figures look alike everywhere
 SMALL = 7  # points: names, notes and legends
@@ -39,7 +41,12 @@ def fonts_for(texts: Iterable[str]) -> Fonts:
         missing -= found
         if found and entry.name != FAMILY:
             families.append(entry.name)
-    return Fonts(families, missing)
+    # The generic name tells a browser what to use for an SVG when it has none of the others.
+    return Fonts(families + ["sans-serif"] * bool(missing), missing)
+
+
+def characters_in(figure: Figure) -> set[str]:
+    return {character for text in figure.findobj(Text) for character in text.get_text()}
 
 
 def width(text: str, size: float = SMALL) -> float:

@@ -32,6 +32,10 @@ _SPLITS = {
     "group": "set aside in whole groups of {column}",
     "scaffold": "set aside in whole scaffolds",
 }
+_GRID_WORDS = {
+    "paper": "up to 20 evenly spaced values below the pool size",
+    "auto": "a grid dense at its low end and capped by the rows",
+}
 _COMMON_KEYS = ("method", "repeats", "choose", "max_descriptors", "keep", "withhold")
 MOST_VALUES = 8
 
@@ -55,7 +59,7 @@ def _endpoint(run: Run) -> list[str]:
     data, split = run.summary["data"], run.summary["data"]["split"]
     kind = f"a classification into {listing(run.classes)}" if run.classes else "a regression"
     text = (
-        f"The endpoint was {run.target}, modelled as {kind}. Of {counted(data['rows_used'], 'row')}, "
+        f"The endpoint was {run.target}, modelled as {kind}. Of {data['rows_used']:,} rows, "
         f"{split['train'] + split['internal_test']:,} were used for training"
     )
     if split["external"]:
@@ -97,7 +101,7 @@ def _model(run: Run) -> list[str]:
 
 def _values(values: Sequence[Any]) -> str:
     if len(values) <= MOST_VALUES or any(isinstance(value, str) for value in values):
-        return ", ".join(map(str, values))
+        return ", ".join(_GRID_WORDS.get(value, str(value)) for value in values)
     return f"{len(values)} values from {min(values):g} to {max(values):g}"
 
 
@@ -128,7 +132,7 @@ def _search(run: Run) -> list[str]:
     limit = search["max_descriptors"]
     return [
         f"Descriptors and model parameters ({grid}) were searched together by "
-        f"{_METHODS.get(search['method'], search['method'])}, with {assignments(own)}.",
+        f"{_METHODS.get(search['method'], search['method'])} ({assignments(own)}).",
         objective,
         f"A model could hold at most {counted(limit, 'descriptor')}." if limit else "",
         f"Always selected: {', '.join(search['keep'])}." if search["keep"] else "",
@@ -143,7 +147,7 @@ def _choice(run: Run) -> list[str]:
         sentences.append(
             f"The search was repeated {run.n_repeats} times"
             f"{', each withholding a different slice of the training rows' * withheld}, and the "
-            f"repeat's model with {'the fewest descriptors' if fewest else 'the best objective'} "
+            f"model with {'the fewest descriptors' if fewest else 'the best objective'} "
             f"was chosen{' after all were scored again on the same rows' * withheld}. The "
             "consensus is the mean of all the repeats' models."
         )
@@ -163,8 +167,8 @@ def _domain(run: Run) -> list[str]:
         rule = f"its leverage on the PLS scores is at most h* = 3(components + 1)/n = {limit}"
     else:
         rule = (
-            f"its mean Euclidean distance to the {domain.NEIGHBOURS} nearest training compounds, on "
-            f"the model's standardised descriptors, is at most {limit}, the "
+            f"its mean Euclidean distance to the {domain.NEIGHBOURS} nearest training compounds, "
+            f"on the model's standardised descriptors, is at most {limit}, the "
             f"{domain.LIMIT_PERCENTILE}th percentile among the training compounds"
         )
     return [f"A compound is in the domain when {rule}.", findings.domain(run)]

@@ -11,11 +11,12 @@ from PIL.Image import Image
 from waac_cli.errors import listing
 from waac_cli.report import canvas, findings, methods, pictures
 from waac_cli.report.contents import Run
+from waac_cli.report.lettering import characters_in
 from waac_cli.report.plots import PLOTS
 from waac_cli.report.tables import TABLES
 from waac_cli.store import files
 from waac_cli.store.folder import RunFolder
-from waac_cli.wording import counted, duration
+from waac_cli.wording import assignments, counted, duration
 
 
 class Picture(NamedTuple):
@@ -60,6 +61,7 @@ def _draw(run: Run, vector: bool) -> tuple[dict[str, Picture], set[str]]:
     texts += [name for rows in run.rows.values() for name in rows.ids[rows.outlier].tolist()]
     drawn: dict[str, Picture] = {}
     saving: dict[str, Future[bytes]] = {}
+    missing: set[str] = set()
     with canvas.styled(texts) as fonts, ThreadPoolExecutor(1) as writer:
         for name, draw in PLOTS.items():
             if not (plot := draw(run)):
@@ -72,13 +74,15 @@ def _draw(run: Run, vector: bool) -> tuple[dict[str, Picture], set[str]]:
             for kind in kinds:
                 pictures.save(plots / f"{name}.{kind}", pictures.encoded(plot.figure, kind))
             address = ""
-            if fonts.missing:  # SVG keeps text as text, and the reader's browser may have the font
+            if fonts.missing and (lacking := fonts.missing & characters_in(plot.figure)):
+                # SVG keeps text as text, and the reader's browser may have the font.
                 address = pictures.data_address(pictures.encoded(plot.figure, "svg"), "svg")
+                missing |= lacking
             drawn[name] = Picture(address, plot.caption, plot.figure.get_figwidth() > canvas.COLUMN)
     for name, saved in saving.items():
         address = pictures.data_address(saved.result(), "png")
         drawn[name] = drawn[name]._replace(address=drawn[name].address or address)
-    return drawn, fonts.missing
+    return drawn, missing
 
 
 def _save_png(path: Path, image: Image) -> bytes:
@@ -94,5 +98,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(counted=counted, duration=duration, listing=listing)
+    environment.globals.update(
+        assignments=assignments, counted=counted, duration=duration, listing=listing
+    )
     return environment.get_template("report.html")

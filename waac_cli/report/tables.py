@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from waac_cli.errors import listing
-from waac_cli.report.contents import ROW_NAMES, Json, Run
+from waac_cli.report.contents import ROW_NAMES, Json, Run, capitalised
 from waac_cli.wording import METRIC_NAMES, assignments, counted, figure
 
 MOST_ROWS = 100
@@ -46,7 +46,7 @@ class Table(NamedTuple):
 
 
 def heading(key: str) -> str:
-    return METRIC_NAMES[key][0].upper() + METRIC_NAMES[key][1:]
+    return capitalised(METRIC_NAMES[key])
 
 
 def confidence(statistics: Json, key: str) -> str:
@@ -66,9 +66,7 @@ def _scores(run: Run, caption: str, sets: Sequence[tuple[str, Json | None]], not
 
 
 def performance(run: Run) -> Table:
-    note = (
-        "Rows marked “after selection” or “fitted” took part in choosing the model, and flatter it."
-    )
+    note = "Rows marked “after selection” or “fitted” helped to choose the model, so flatter it."
     if "withheld" in run.statistics:
         note += (
             " A withheld compound is predicted by the model of a search that never saw it, which "
@@ -88,8 +86,9 @@ def baselines(run: Run) -> Table:
         note = ""
         if whole:
             note = (
-                f"On all descriptors, the search's own {run.metric_name} is {figure(whole['score'])}, "
-                f"against {figure(run.summary['objective']['score'])} for the subset. Both are "
+                f"On all descriptors, the search's own {run.metric_name} is "
+                f"{figure(whole['score'])}, against "
+                f"{figure(run.summary['objective']['score'])} for the subset. Both are "
                 "optimistic, the subset's more so."
             )
         sets.append((f"No model: {name}", trivial["cv"]))
@@ -100,8 +99,9 @@ def baselines(run: Run) -> Table:
     if whole:
         sets.append((f"All {counted(whole['descriptors'], 'descriptor')}", whole["external"]))
     sets.append((f"No model: {name}", trivial["external"]))
-    note = f"The model on all descriptors has {assignments(whole['parameters'])}." if whole else ""
-    return _scores(run, "Consensus and baselines, on the external compounds", sets, note)
+    note = f"Parameters on all descriptors: {assignments(whole['parameters'])}." if whole else ""
+    caption = "Consensus and baselines" if run.n_repeats > 1 else "Baselines"
+    return _scores(run, f"{caption}, on the external compounds", sets, note)
 
 
 def _external_sets(run: Run) -> dict[str, Json]:
@@ -191,6 +191,10 @@ def descriptors(run: Run) -> Table:
         "standardised_coefficient": "Standardised coefficient",
     }
     keys = [key for key in measures if np.isfinite(getattr(selected[0], key))]
+    if keys:  # the most important first, by whichever measure there is
+        selected.sort(
+            key=lambda d: -d.importance if "importance" in keys else -abs(getattr(d, keys[0]))
+        )
     stand_ins = run.summary["insight"]["stand_ins"]
     columns = {"Descriptor": [d.name for d in selected]}
     if run.selects and run.n_repeats > 1:
@@ -201,12 +205,12 @@ def descriptors(run: Run) -> Table:
     if stand_ins:
         words.append(len(columns))
         columns["Stand-ins (r)"] = [
-            listing([f"{name} ({r:.2f})" for name, r in stand_ins.get(d.name, {}).items()], 2)
+            ", ".join([f"{name} ({r:.2f})" for name, r in stand_ins.get(d.name, {}).items()][:2])
             for d in selected
         ]
         note += (
             "A stand-in is outside the model and correlates with the descriptor at |r| > 0.8, so "
-            "the data can hardly say which of the two matters."
+            "the data can hardly say which of the two matters. The two closest are shown."
         )
     rows = list(zip(*columns.values(), strict=True))[:most] if len(columns) > 1 else []
     return Table("The final model's descriptors", list(columns), rows, tuple(words), note)
@@ -216,6 +220,8 @@ def correlated_pairs(run: Run) -> Table:
     pairs = run.summary["insight"]["correlated_pairs"]
     rows = [[*pair["descriptors"], f"{pair['correlation']:.3f}"] for pair in pairs[:MOST_ASIDES]]
     note = f"The {MOST_ASIDES} strongest; summary.json has more. " * (len(pairs) > MOST_ASIDES)
+    if np.isnan(run.descriptors[0].importance):
+        note = "The model is too large for every pair to be examined; these are examples. "
     note += "The importance or coefficient of one of a pair means little without the other's."
     caption = "Correlated pairs within the model (|r| > 0.8)"
     return Table(caption, ["Descriptor", "Descriptor", "r"], rows, (0, 1), note)

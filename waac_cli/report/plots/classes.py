@@ -5,7 +5,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from waac_cli.report import canvas
-from waac_cli.report.canvas import COLUMN, GUIDE, INK, PAGE, PALETTE, Plot
+from waac_cli.report.canvas import COLUMN, INK, PAGE, PALETTE, Plot
 from waac_cli.report.contents import ROW_NAMES, Json, Run
 from waac_cli.report.lettering import SMALL, fitted, width
 from waac_cli.validation.metrics import ratio
@@ -17,7 +17,7 @@ MOST_CURVES_NAMED = 6
 SHADING = "The shade is the share of the observed class."
 
 
-def confusion_matrix(statistics: Json) -> Figure:
+def confusion_matrix(statistics: Json, title: str) -> Figure:
     counts, names = np.array(statistics["confusion_matrix"]), list(map(str, statistics["classes"]))
     wide = COLUMN if len(names) <= MOST_IN_A_COLUMN else PAGE
     room = canvas.room_for(names, wide / 3.5)
@@ -26,7 +26,7 @@ def confusion_matrix(statistics: Json) -> Figure:
     cell = side / len(names)
     upright = room > cell - 0.04
     bottom = room + 0.36 if upright else canvas.BOTTOM
-    drawing = Figure((wide, bottom + side + 0.14))
+    drawing = Figure((wide, bottom + side + canvas.TOP))
     axes = canvas.panel(drawing, left, bottom, side, side)
     shares = np.nan_to_num(ratio(counts, counts.sum(axis=1, keepdims=True)))
     edges = np.arange(len(names) + 1) - 0.5
@@ -38,6 +38,7 @@ def confusion_matrix(statistics: Json) -> Figure:
     axes.set_xticks(ticks, shown, rotation=90 * upright)
     axes.set_yticks(ticks, shown)
     axes.tick_params(length=0)
+    axes.set_title(title, loc="left")
     canvas.label(axes, "Predicted class", "Observed class")
     if len(names) <= MOST_COUNTED:
         size = min(9, SMALL * 0.85 * cell / width(str(counts.max())))
@@ -54,7 +55,8 @@ def confusion(run: Run) -> Plot | None:
         return None
     statistics = run.statistics[run.fairest]
     rows = f"{ROW_NAMES[run.fairest].lower()}, {counted(statistics['n'], 'compound')}"
-    return Plot(confusion_matrix(statistics), f"The confusion matrix: {rows}. {SHADING}")
+    drawing = confusion_matrix(statistics, ROW_NAMES[run.fairest])
+    return Plot(drawing, f"The confusion matrix: {rows}. {SHADING}")
 
 
 def roc_curve(members: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +78,7 @@ def roc(run: Run) -> Plot | None:
         return None
     drawing, (axes,) = canvas.panels()
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    axes.plot((0, 1), (0, 1), **GUIDE | {"color": canvas.GREY})
+    axes.plot((0, 1), (0, 1), "--", color=canvas.GREY, linewidth=0.7)
     named = len(present) <= MOST_CURVES_NAMED
     entries: list[tuple[Artist, str]] = []
     for position, code in enumerate(present[1:] if binary else present):
@@ -90,8 +92,8 @@ def roc(run: Run) -> Plot | None:
             axes.plot(false, true, color=canvas.BLUE, alpha=0.35, linewidth=0.8)
     if named:
         canvas.legend(
-            axes, entries, loc="lower right", bbox_to_anchor=(1, 0.03), ncols=1, title="Class (AUC)",
-            title_fontsize=SMALL,
+            axes, entries, loc="lower right", bbox_to_anchor=(1, 0.03), ncols=1,
+            title="Class (AUC)", title_fontsize=SMALL,
         )  # fmt: skip
     canvas.label(axes, "1 − specificity", "Sensitivity")
     axes.set_title(ROW_NAMES[key], loc="left")

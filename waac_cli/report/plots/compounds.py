@@ -5,14 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from waac_cli.report import canvas
 from waac_cli.report.canvas import BLUE, GREY, GUIDE, RED, Plot
 from waac_cli.report.contents import Rows, Run
 from waac_cli.wording import figure
 
-MOST_NAMED = 8
+MOST_NAMED, MOST_RINGED = 8, 30
 _SETS = {"train": ("Training (fitted)", "o"), "external": ("External", "D")}
 
 
@@ -25,7 +24,7 @@ def _both_sets(
         colour = GREY if key == "train" and "external" in run.rows else BLUE
         marker = marker if len(rows.ids) < 500 else "o"  # shapes cannot be told apart in a crowd
         canvas.dots(axes, *place(rows), colour, marker)
-        entries.append((Line2D([], [], color=colour, marker=marker, ms=4, mew=0, ls=""), name))
+        entries.append((canvas.key(colour, marker), name))
     return entries
 
 
@@ -84,13 +83,14 @@ def residuals(run: Run) -> Plot | None:
             "negative slope shows predictions drawn towards the mean."
         )
     if len(far := np.flatnonzero(every.outlier)):
-        far = far[np.argsort(-np.abs(every.residuals[far]))]
+        far = far[np.argsort(-np.abs(every.residuals[far]))][:MOST_RINGED]
         x, y = every.observed[far], every.residuals[far]
         canvas.dots(axes, x, y, RED, markerfacecolor="none", markeredgewidth=0.7, markersize=5)
-        canvas.name_points(
-            axes, x[:MOST_NAMED], y[:MOST_NAMED], every.ids[far[:MOST_NAMED]].tolist()
-        )
-        caption += " Outliers are ringed, and the largest named."
+        points, named = np.column_stack([every.observed, every.residuals]), far[:MOST_NAMED]
+        canvas.name_points(axes, points[named], every.ids[named].tolist(), points)
+        count = every.outlier.sum()
+        which = "Outliers" if len(far) == count else f"The largest {len(far)} of {count:,} outliers"
+        caption += f" {which} are ringed, and named where there is room."
     canvas.legend(axes, entries)
     canvas.label(axes, f"Observed {run.target}", "Residual")
     return Plot(drawing, caption + canvas.beyond_note(axes))

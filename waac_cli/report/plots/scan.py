@@ -69,7 +69,7 @@ def _ring(axes: Axes, x: np.ndarray, y: np.ndarray, fill: str = "none") -> Artis
 
 
 def _lines(run: Run, grids: list[Grid], name: str) -> tuple[Figure, str]:
-    drawing, (axes,) = canvas.panels()
+    drawing, (axes,) = canvas.panels(left=scores.LEFT)
     values = scores.in_order(np.concatenate([grid.values[name] for grid in grids]))
     places = scores.value_axis(axes, name, values, spaced=name != "components")
     scale = canvas.limits(scores.sane(run, np.concatenate([grid.scores for grid in grids])))
@@ -81,15 +81,13 @@ def _lines(run: Run, grids: list[Grid], name: str) -> tuple[Figure, str]:
         if not any(value[0].isalpha() for value in values):
             axes.plot(x[order], grid.scores[order].clip(*scale), color=colour, lw=0.9)
         size = 3.5 if len(x) < 30 else 2
-        entries.append(
-            (canvas.dots(axes, x, grid.scores, colour, marker, markersize=size), grid.name)
-        )
+        canvas.dots(axes, x, grid.scores, colour, marker, markersize=size)
+        entries.append((canvas.key(colour, marker), grid.name))
         _ring(axes, x[grid.chosen], grid.scores[grid.chosen])
     scores.label_objective(axes, scores.objective_label(run))
     canvas.legend(axes, entries)
-    return drawing, " The ring is the final model." * bool(
-        grids[0].chosen.any()
-    ) + canvas.beyond_note(axes)
+    ring = " The ring is the final model." * bool(grids[0].chosen.any())
+    return drawing, ring + canvas.beyond_note(axes)
 
 
 def _slices(run: Run, grid: Grid, others: list[str]) -> tuple[list[tuple[str, np.ndarray]], bool]:
@@ -143,7 +141,8 @@ def _maps(run: Run, grids: list[Grid], varying: list[str]) -> tuple[Figure, str]
             cells = np.full((len(ys), len(xs)), np.nan)
             cells[y[rows], x[rows]] = grid.scores[rows]
             edges = np.arange(len(xs) + 1) - 0.5, np.arange(len(ys) + 1) - 0.5
-            axes.pcolormesh(*edges, cells, norm=colours.norm, cmap=colours.cmap)
+            low, top = colours.get_clim()
+            axes.pcolormesh(*edges, cells, vmin=low, vmax=top, cmap=colours.cmap)
             _ring(axes, x[rows & grid.chosen], y[rows & grid.chosen], "white")
             canvas.name_ticks(axes.xaxis, xs, wide)
             canvas.name_ticks(axes.yaxis, [] if place else ys, high)

@@ -7,20 +7,19 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from waac_cli.report import canvas
-from waac_cli.report.contents import Run
-from waac_cli.wording import METRIC_NAMES
+from waac_cli.report.contents import Run, capitalised
 
 MOST_EVENLY_SPACED = 12
+LEFT = 0.8  # inches: the margin for a label of two lines
 
 
 def objective_label(run: Run, penalised: bool = False) -> str:
     penalty = penalised and run.settings["objective"]["size_penalty"] > 0
-    name = METRIC_NAMES[run.summary["objective"]["metric"]]
-    return f"Search's own {name}{', penalised' * penalty}\n(optimistic)"
+    name = f"Penalised {run.metric_name}" if penalty else capitalised(run.metric_name)
+    return f"{name}\n(search's own, optimistic)"
 
 
 def label_objective(axes: Axes, text: str) -> None:
-    """On two lines, which the usual margin has room for at this size."""
     axes.set_ylabel(text, size=7, labelpad=2.5, linespacing=1.1)
 
 
@@ -54,11 +53,12 @@ def value_axis(axes: Axes, name: str, values: Sequence[str], spaced: bool) -> di
     canvas.label(axes, name)
     if (spaced and len(values) <= MOST_EVENLY_SPACED) or any(v[0].isalpha() for v in values):
         wide = canvas.inches_of(axes)[0]
-        names = [value.replace("_", "\n") for value in values]
+
         if all(value[0].isalpha() for value in values):  # no word can be read from its neighbours
-            axes.set_xticks(range(len(values)), names, size=6)
+            axes.set_xticks(range(len(values)), [v.replace("_", "\n") for v in values], size=6)
+            axes.xaxis.labelpad = 1  # the names take two lines
         else:
-            canvas.name_ticks(axes.xaxis, names, wide)
+            canvas.name_ticks(axes.xaxis, values, wide)
         axes.set_xlim(-0.5, len(values) - 0.5)
         return {value: float(place) for place, value in enumerate(values)}
     places = {value: float(value) for value in values}

@@ -23,7 +23,7 @@ def steps(x: np.ndarray, y: np.ndarray, *parts: np.ndarray) -> tuple[np.ndarray,
 def convergence(run: Run) -> Plot | None:
     if not run.selects:
         return None
-    drawing, (left, right) = canvas.panels(2, 2.7)
+    drawing, (left, right) = canvas.panels(2, 2.7, scores.LEFT)
     history = run.history
     iteration, repeat, phase = history["iteration"], history["repeat"], history["phase"]
     final = repeat == run.summary["chosen_repeat"]
@@ -58,13 +58,13 @@ def convergence(run: Run) -> Plot | None:
 
     sizes, pool = history["descriptors"], history["pool_size"][final]
     caption = "Convergence: the best objective so far in each phase, and the size of that model."
-    if np.ptp(pool) and pool.max() <= 8 * sizes.max():  # a far larger pool would flatten the rest
+    if np.ptp(pool) and pool.max() <= 3 * sizes.max():  # a far larger pool would flatten the rest
         (line,) = right.plot(iteration[final], pool, ":", color=INK, lw=0.9, drawstyle="steps-post")
         canvas.legend(right, [(line, "Pool, in the final model's repeat")])
         sizes = np.append(sizes, pool)
     right.set_ylim(0, max(sizes.max(), 1) * 1.08)
     canvas.whole_numbers(right.yaxis)
-    if len(changes):
+    if len(changes) and np.ptp(pool):
         caption += (
             " Each phase starts afresh, so its curve does too. The pool went from "
             f"{pool[0]:,.0f} descriptors to {pool[-1]:,.0f}."
@@ -85,7 +85,7 @@ def parameters(run: Run) -> Plot | None:
             grids[name] = scores.in_order(offered + found), len(offered) == len(grid)
     if not grids:
         return None
-    drawing, all_axes = canvas.panels(len(grids), 2.5)
+    drawing, all_axes = canvas.panels(len(grids), 2.6, scores.LEFT)
     score = np.array([repeat["score"] for repeat in repeats])
     final = np.array([repeat["repeat"] == run.summary["chosen_repeat"] for repeat in repeats])
     for axes, (name, (values, spaced)) in zip(all_axes, grids.items(), strict=True):

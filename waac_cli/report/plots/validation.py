@@ -38,10 +38,12 @@ def nested(run: Run) -> Plot | None:
         "saw it."
     )
     if run.classes:
-        return Plot(classes.confusion_matrix(result["statistics"]), f"{caption} {classes.SHADING}")
+        matrix = classes.confusion_matrix(result["statistics"], "Nested cross-validation")
+        return Plot(matrix, f"{caption} {classes.SHADING}")
     table = run.table("validation.csv")
     observed, predicted = (run.to_model_scale(table.numbers(k)) for k in ("observed", "predicted"))
     drawing, (axes,) = canvas.panels()
     compounds.against_observed(axes, run, observed, predicted)
     canvas.dots(axes, observed, predicted, BLUE)
+    axes.set_title("Nested cross-validation", loc="left")
     return Plot(drawing, caption + canvas.beyond_note(axes))
