@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 TURN_SECONDS = 2.0  # long beside a round trip, short beside the patience for lost work
 CONNECT_SECONDS = 5
 CENSUS_SECONDS = 1.0
+# These log tracebacks for what is handled here. Dask gives each a level of its own.
+NOISY_LOGGERS = ("distributed", "distributed.client", "distributed.gc", "tornado.application")
 MOST_LOST_TURNS = 3  # in a row; Dask has by then retried each of them itself
 
 
@@ -124,7 +126,7 @@ class DaskWorkers:
 @contextmanager
 def connect(scheduler: str) -> Iterator[Client]:
     """`scheduler` is an address, or the path of a scheduler file."""
-    for name in ("distributed", "tornado"):  # they log tracebacks for what is handled here
+    for name in NOISY_LOGGERS:
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     is_file = Path(scheduler).is_file()
     try:

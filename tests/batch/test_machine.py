@@ -1,0 +1,64 @@
+import os
+
+import pytest
+from threadpoolctl import threadpool_info
+
+from waac_cli.cli.batch import bytes_in, seconds_in
+from waac_cli.compiled import kernel
+from waac_cli.machine import allowed_cores, allowed_memory
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_cores_follow_the_affinity():
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        assert allowed_cores() == 1
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def test_slurm_allocations_bind(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "100")
+    assert (allowed_cores(), allowed_memory()) == (1, 100 * 2**20)
+
+
+@pytest.mark.parametrize(
+    ("line", "top", "name", "unlimited"),
+    [
+        ("0::/job/step", "", "memory.max", "max"),
+        ("4:memory:/job/step", "memory", "memory.limit_in_bytes", str(2**63 - 4096)),
+    ],
+)
+def test_the_memory_limit_of_a_parent_cgroup_binds(tmp_path, line, top, name, unlimited):
+    (tmp_path / "cgroup").write_text(f"3:cpu:/other\n{line}\n")
+    (tmp_path / top / "job/step").mkdir(parents=True)
+    (tmp_path / top / "job/step" / name).write_text(f"{unlimited}\n")
+    (tmp_path / top / "job" / name).write_text("5000000\n")
+    assert allowed_memory(tmp_path / "cgroup", tmp_path) == 5_000_000
+
+
+def test_blas_has_one_thread_during_a_search(study):
+    threads = set()
+
+    def note_threads(done, *_):
+        if not done:
+            threads.update(pool["num_threads"] for pool in threadpool_info())
+
+    study.run(progress=note_threads)
+    assert threads == {1}
+
+
+def test_a_kernel_works_with_nowhere_to_cache_it():
+    # For a function without a file numba finds no folder, as with a read-only install and home.
+    assert kernel(eval("lambda x: x + 1", {"__name__": __name__}))(1) == 2
+
+
+def test_times_and_sizes():
+    times = {"90": 90, "45min": 2700, "1h30m": 5400, "0.5s": 0.5, "1-01:00:05": 90005}
+    assert {text: seconds_in(text) for text in times} == times
+    assert (bytes_in("4GB"), bytes_in("512MiB")) == (4e9, 2**29)
+    for parse, text in [(seconds_in, "soon"), (seconds_in, "-1"), (bytes_in, "0GB")]:
+        with pytest.raises(ValueError, match="is not a"):
+            parse(text)
