@@ -34,15 +34,15 @@ from waac_cli.workflows.execution import Execution
 from waac_cli.workflows.run import run
 
 REPEATS = 3
-# Sized so that a repeat outlasts the interval between checkpoints, or comes close to it.
+# Sized so that most kills land in the search, after a first checkpoint.
 CASES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-    "waac": ({"type": "svm"}, {"ants": 20, "iterations": 30, "winnow_interval": 10}),
-    "baco": ({"type": "rf", "grid": {"trees": 30}}, {"ants": 10, "iterations": 15}),
-    "genetic": ({"type": "pls"}, {"ants": 50, "iterations": 400}),
-    "antselect": ({"type": "knn"}, {"iterations": 1000}),
-    "modified_aco": ({"type": "pls"}, {"ants": 50, "iterations": 400}),
-    "sffs": ({"type": "svm", "grid": {"C": [1, 4], "epsilon": 0.1, "gamma_scale": 1}}, {}),
-    "none": ({"type": "svm", "grid": {"C": [1, 2, 4], "epsilon": [0.1, 0.2]}}, {}),
+    "waac": ({"type": "svm"}, {"ants": 20, "iterations": 45, "winnow_interval": 10}),
+    "baco": ({"type": "rf", "grid": {"trees": 30}}, {"ants": 10, "iterations": 50}),
+    "genetic": ({"type": "pls"}, {"ants": 50, "iterations": 2000}),
+    "antselect": ({"type": "knn"}, {"iterations": 3000}),
+    "modified_aco": ({"type": "pls"}, {"ants": 50, "iterations": 3500}),
+    "sffs": ({"type": "rf", "grid": {"trees": 60}}, {"patience": 5}),
+    "none": ({"type": "svm", "grid": {"C": {"from": 1, "to": 8, "step": 1}}}, {}),
 }
 
 
@@ -59,7 +59,7 @@ def write_specs(folder: Path) -> list[Path]:
     table.to_csv(folder / "table.csv", index=False)
     for method, (model, search) in CASES.items():
         keys = {"data": {"train": "table.csv", "target": "y"}, "model": model}
-        keys["search"] = search | {"method": method, "repeats": 1 if method == "none" else REPEATS}
+        keys["search"] = search | {"method": method, "repeats": REPEATS}
         keys["objective"] = {"validation": "cv", "folds": 3}
         (folder / f"{method}.yaml").write_text(yaml.safe_dump(keys))
     return [folder / f"{method}.yaml" for method in CASES]

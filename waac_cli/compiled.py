@@ -15,6 +15,9 @@ _OPTIONS = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
     "no_cfunc_wrapper": True,
+    # Otherwise a kernel calls one copy of a step when freshly compiled and another when loaded
+    # from the cache, and the two order their sums differently.
+    "forceinline": True,
 }
 
 

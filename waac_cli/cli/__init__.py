@@ -4,6 +4,8 @@ import errno
 import os
 import sys
 import threading
+import warnings
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, cast
 
@@ -54,16 +56,22 @@ def main() -> None:
     # Work is spread over our own threads; a BLAS pool beside them would only oversubscribe.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ[variable] = "1"
+    # joblib remarks on the tasks that a stop cancels.
+    warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")
     try:
         waac(prog_name="waac")
     except SystemExit as leaving:
-        busy = any(thread.name.startswith("waac") for thread in threading.enumerate())
-        if leaving.code in (75, 130) or (leaving.code and busy):
+        if leaving.code and any(t.name.startswith("waac") for t in threading.enumerate()):
             _abandon_work(cast(int, leaving.code))
         raise
 
 
 def _abandon_work(code: int) -> None:
     """Exit without waiting for a thread in mid-fit. Every file is written atomically."""
+    import psutil
+
+    for child in psutil.Process().children():  # those that compute descriptors
+        with suppress(psutil.Error):
+            child.kill()
     sys.stdout.flush()
     os._exit(code)

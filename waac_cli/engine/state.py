@@ -57,9 +57,10 @@ class RepeatState:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         plain = json.loads(arrays["plain"].tobytes())
+        plain |= {name: tuple(plain[name]) for name in ("rank", "phase_rank")}
+        plain |= {name: arrays[name] for name in ("subset", "values", "history")}
         return cls(
-            **plain | {name: tuple(plain[name]) for name in ("rank", "phase_rank")},
-            **{name: arrays[name] for name in ("subset", "values", "history")},
+            **plain,
             strategy=files.section(arrays, "strategy"),
             batch=files.section(arrays, "batch"),
         )

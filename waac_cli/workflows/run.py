@@ -12,7 +12,7 @@ from waac_cli.data.load import load_dataset
 from waac_cli.data.settings import PATH_KEYS
 from waac_cli.engine.delivery import repeats_of_run
 from waac_cli.engine.problem import Problem
-from waac_cli.errors import InputError, listing
+from waac_cli.errors import InputError, Stopped, listing
 from waac_cli.spec.protocols import complete
 from waac_cli.spec.reading import spec_keys, to_yaml
 from waac_cli.spec.schema import Spec
@@ -101,6 +101,8 @@ def _stored_problem(folder: RunFolder) -> Problem | None:
 
 def _read_problem(spec: Spec, execution: Execution) -> Problem:
     def computing(done: int, total: int) -> None:
+        if execution.stop.is_set():
+            raise Stopped
         execution.progress(done, total, "computing descriptors")
 
     dataset = load_dataset(spec.data, spec.seed, execution.cores, computing)
