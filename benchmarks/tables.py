@@ -22,7 +22,7 @@ def synthetic(rows: int, width: int, binary: bool = False) -> tuple[np.ndarray, 
 
 
 def as_dataset(x: np.ndarray, y: np.ndarray, task: str = "regression") -> Dataset:
-    return dataset_from_arrays(x, y, [f"d{j}" for j in range(x.shape[1])], task, 1)
+    return dataset_from_arrays(x, y, [f"d{j}" for j in range(x.shape[1])], task)
 
 
 def shapes() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:

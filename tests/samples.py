@@ -56,7 +56,7 @@ def standardised_folds(folds, subset):
 
 def problem_of(x, y, classes=0, **keys):
     task = "classification" if classes else "regression"
-    dataset = dataset_from_arrays(x, y, [f"d{j}" for j in range(x.shape[1])], task, 1)
+    dataset = dataset_from_arrays(x, y, [f"d{j}" for j in range(x.shape[1])], task)
     return Problem(dataset, complete(Settings.model_validate(keys), dataset))
 
 

@@ -20,11 +20,16 @@ def figure(value: float | None) -> str:
     """About four significant digits; fewer for a number near zero."""
     if value is None:
         return "-"
-    if 0.01 <= abs(value) < 10 or abs(value) < 1e-10:
-        return f"{value:z.3f}"
-    if abs(value) < 0.01:
+    size = abs(value)
+    if 1e-12 < size < 0.01 or size >= 1e9:
         return f"{value:.2g}"
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    return f"{value:z.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
+
+
+def statistic(name: str, value: float | None) -> str:
+    """A statistic without a unit is never so small that more decimals would matter."""
+    unitless = name in METRIC_NAMES and name not in ("rmse", "mae", "bias")
+    return f"{value:z.3f}" if unitless and value is not None and abs(value) < 1 else figure(value)
 
 
 def counted(count: int, noun: str) -> str:

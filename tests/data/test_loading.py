@@ -207,11 +207,11 @@ def test_arrays_give_what_the_table_gives(load):
     frame = compounds().assign(e=1.0)
     frame = pd.concat([frame, frame[:3].assign(id=list("xyz"))])
     table = load(frame, external=None)
-    arrays = dataset_from_arrays(frame[list("abcde")], frame.y, "abcde", "regression", 1)
+    arrays = dataset_from_arrays(frame[list("abcde")], frame.y, "abcde", "regression")
     assert arrays.names == table.names
     for part in ("x", "y", "groups", "sets"):
         np.testing.assert_array_equal(getattr(arrays, part), getattr(table, part))
-    flat = dataset_from_arrays(np.ones((4, 2)), list("qpqp"), "ab", "classification", 1)
+    flat = dataset_from_arrays(np.ones((4, 2)), list("qpqp"), "ab", "classification")
     assert (flat.names, flat.schema.classes, flat.y.tolist()) == (["a"], ["p", "q"], [1, 0, 1, 0])
 
 

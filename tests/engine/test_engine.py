@@ -48,9 +48,9 @@ def test_a_repeat_rebuilt_from_its_arrays_after_every_fit_ends_the_same(method):
     same(state, searched(problem)[FIRST])
 
 
-@pytest.mark.parametrize("model", ["pls", "svm"])
-def test_the_default_search_finds_three_true_descriptors_among_200(model):
-    problem = problem_of(*arrays(150, 200), model={"type": model}, search={"repeats": 2})
+@pytest.mark.parametrize(("model", "width"), [("pls", 200), ("svm", 200), ("pls", 5000)])
+def test_the_default_search_finds_three_true_descriptors_among_many(model, width):
+    problem = problem_of(*arrays(150, width), model={"type": model}, search={"repeats": 2})
     chosen = choose(problem, searched(problem, 2), Team(1, 2**28)).chosen
     assert chosen.subset[:3].all()
     assert chosen.subset.sum() <= 30

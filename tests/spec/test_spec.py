@@ -21,7 +21,7 @@ def test_the_papers_protocol_is_the_published_one():
     assert svm["search"] == {
         "method": "waac", "repeats": 10, "choose": "fewest", "max_descriptors": None, "keep": [],
         "withhold": False, "ants": 50, "iterations": 1500, "winnow_interval": 150,
-        "winnow_threshold": 0.2,
+        "winnow_threshold": 0.2, "guidance": 0, "exploration": 0,
     }  # fmt: skip
     pls = problem_of(*arrays(), protocol="paper", model={"type": "PLS"}).settings
     assert (pls.search.iterations, pls.search.winnow_interval) == (800, 100)

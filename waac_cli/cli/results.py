@@ -5,7 +5,7 @@ from typing import Any
 
 from waac_cli.cli.terminal import show, show_table
 from waac_cli.errors import listing
-from waac_cli.wording import METRIC_NAMES, assignments, counted, duration, figure
+from waac_cli.wording import METRIC_NAMES, assignments, counted, duration, figure, statistic
 
 Json = Mapping[str, Any]
 
@@ -20,7 +20,11 @@ def show_statistics(task: str, title: str, rows: Sequence[tuple[str, Json | None
     names = METRIC_NAMES | {"predicted_sd": "SD of predictions"}
     show_table(
         [title, "n", *(names[key] for key in COLUMNS[task])],
-        [[label, s["n"], *(figure(s[key]) for key in COLUMNS[task])] for label, s in rows if s],
+        [
+            [label, s["n"], *(statistic(key, s[key]) for key in COLUMNS[task])]
+            for label, s in rows
+            if s
+        ],
     )
     if scale := next((s["scale"] for _, s in rows if s and "scale" in s), None):
         show(f"These statistics are on the {scale} scale.")

@@ -20,7 +20,7 @@ from waac_cli.data.samples import Progress, Samples, read_like_training
 from waac_cli.data.settings import MAX_MISSING, PATH_KEYS, DataSpec
 from waac_cli.data.survey import Survey, survey_table
 from waac_cli.data.table import MOST_BYTES
-from waac_cli.data.targets import class_codes, classes_of
+from waac_cli.data.targets import class_codes, classes_of, label_key
 from waac_cli.errors import InputError, listing
 
 FEWEST_ROWS = 3
@@ -53,10 +53,9 @@ def dataset_from_arrays(
     y: np.ndarray,
     names: Sequence[str],
     task: Task,
-    seed: int,
     groups: np.ndarray | None = None,
 ) -> Dataset:
-    """Every row for training. Nothing is set aside, so `seed` changes nothing."""
+    """Every row for training."""
     x, y, names = np.asarray(x, float), np.asarray(y), list(names)
     matrix = Matrix(dict(zip(names, np.asfortranarray(x).T, strict=True)), len(x))
     rows = np.arange(len(x))
@@ -67,7 +66,10 @@ def dataset_from_arrays(
     classes = []
     if task == "classification":
         labels, y = np.unique(y, return_inverse=True)
-        classes = labels.tolist()
+        # In a table's order, whatever their letter case, since the folds follow the order.
+        keys = [label_key(label) for label in labels]
+        order = sorted(range(len(keys)), key=lambda k: (isinstance(keys[k], str), keys[k]))
+        classes, y = labels[order].tolist(), np.argsort(order)[y]
     compounds = identify(matrix, names, rows)
     given = rows if groups is None else np.unique(groups, return_inverse=True)[1]
     account = accounts.new_account([], left_out) | {"rows_read": len(x), "rows_used": len(x)}

@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from waac_cli.data.dataset import Dataset, Task
 from waac_cli.data.load import dataset_from_arrays
-from waac_cli.data.targets import label_key
 from waac_cli.errors import InputError
 
 
@@ -48,17 +47,12 @@ def training_set(
     if groups is not None:
         groups = column_or_1d(groups)
         check_consistent_length(y, groups)
-    classes = []
     if task == "classification":
         check_classification_targets(y)
-        labels, y = np.unique(y, return_inverse=True)
-        if len(labels) < 2:
+        if len(np.unique(y)) < 2:
             raise InputError("y holds only one class, so there is nothing to learn.")
-        # A table's classes are ordered whatever their letter case, and the folds follow the order.
-        keys = [label_key(label) for label in labels]
-        order = sorted(range(len(keys)), key=lambda k: (isinstance(keys[k], str), keys[k]))
-        classes, y = plain(labels[order].tolist()), np.argsort(order)[y]
     elif not np.isfinite(y := y.astype(float)).all():
         raise InputError("y holds NaN or infinity. Leave out the rows that have no target.")
-    dataset = dataset_from_arrays(x, y, names, task, 0, groups)
+    dataset = dataset_from_arrays(x, y, names, task, groups)
+    classes = plain(dataset.schema.classes)
     return replace(dataset, schema=replace(dataset.schema, target=target, classes=classes))

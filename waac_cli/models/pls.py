@@ -11,6 +11,7 @@ from waac_cli.models.folds import Folds
 PAPER_GRID_SIZE = 20
 AUTO_COMPONENTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)
 ROWS_PER_AUTO_COMPONENT = 5
+MOST_SCANNED = 250
 GRAM_BYTES = 128 * 2**20  # for all folds; past it, candidates are fitted from the rows
 
 
@@ -99,9 +100,9 @@ class Pls(Model):
         return [np.unique(counts).astype(float)]
 
     def scan_axes(self, grid: Grid, pool_size: int, n_rows: int) -> list[np.ndarray]:
-        # A named grid moves with the pool, so any count up to its top could have been tried.
+        # A named grid moves with the pool, so any count could have been tried.
         if any(isinstance(value, str) for value in grid["components"]):
-            return [np.arange(1.0, min(self.axes(grid, pool_size, n_rows)[0].max(), n_rows) + 1)]
+            return [np.arange(1.0, min(pool_size, n_rows, MOST_SCANNED) + 1)]
         return self.axes(grid, pool_size, n_rows)
 
     def effective(self, values: np.ndarray, sizes: np.ndarray, n_rows: int) -> np.ndarray:

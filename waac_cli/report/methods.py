@@ -37,6 +37,7 @@ _GRID_WORDS = {
     "auto": "a grid dense at its low end and capped by the rows",
 }
 _COMMON_KEYS = ("method", "repeats", "choose", "max_descriptors", "keep", "withhold")
+_EXTENSIONS = ("guidance", "exploration")  # beyond the cited paper; named only when in use
 MOST_VALUES = 8
 
 
@@ -129,6 +130,7 @@ def _search(run: Run) -> list[str]:
             objective,
         ]
     own = {key.replace("_", " "): value for key, value in search.items() if key not in _COMMON_KEYS}
+    own = {key: value for key, value in own.items() if value or key not in _EXTENSIONS}
     limit = search["max_descriptors"]
     return [
         f"Descriptors and model parameters ({grid}) were searched together by "

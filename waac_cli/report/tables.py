@@ -8,7 +8,7 @@ import numpy as np
 
 from waac_cli.errors import listing
 from waac_cli.report.contents import ROW_NAMES, Json, Run, capitalised
-from waac_cli.wording import METRIC_NAMES, assignments, counted, figure
+from waac_cli.wording import METRIC_NAMES, assignments, counted, figure, statistic
 
 MOST_ROWS = 100
 MOST_ASIDES = 15  # rows in a table that only gives examples
@@ -60,7 +60,9 @@ def _first(rows: Sequence[Any], most: int, where: str) -> str:
 
 def _scores(run: Run, caption: str, sets: Sequence[tuple[str, Json | None]], note: str) -> Table:
     keys = SCORES[run.summary["task"]]
-    rows = [[name, f"{s['n']:,}", *(figure(s[key]) for key in keys)] for name, s in sets if s]
+    rows = [
+        [name, f"{s['n']:,}", *(statistic(key, s[key]) for key in keys)] for name, s in sets if s
+    ]
     scale = " Statistics are on the log₁₀ scale." if run.logarithmic else ""
     return Table(caption, ["", "n", *map(heading, keys)], rows, note=(note + scale).strip())
 

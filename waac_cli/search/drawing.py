@@ -10,13 +10,19 @@ from waac_cli.search.base import Candidates, SearchSpace
 # than the model fits.
 _WIDE = 500
 _RARE = 0.05
+_BENEFIT_OF_DOUBT = 0.1  # of the mean relevance, for a descriptor that the forest never used
 
 
 def random_candidates(
-    count: int, pool: np.ndarray, space: SearchSpace, rng: np.random.Generator
+    count: int,
+    pool: np.ndarray,
+    space: SearchSpace,
+    rng: np.random.Generator,
+    probability: np.ndarray | None = None,
 ) -> Candidates:
     """Candidates placed at random in the pool (a mask that includes `keep`) and on its grid."""
-    subsets = draw_subsets(count, pool * start_probability(pool, space), space, rng)
+    probability = start_probabilities(pool, space) if probability is None else probability
+    subsets = draw_subsets(count, probability, space, rng)
     return Candidates(subsets, random_values(count, space.grid(int(pool.sum())), rng))
 
 
@@ -31,6 +37,18 @@ def random_values(count: int, axes: list[np.ndarray], rng: np.random.Generator) 
 def start_probability(pool: np.ndarray, space: SearchSpace) -> float:
     """One half, or less if that is what makes the average subset fit the limit."""
     return min(0.5, space.room / max(1, int(np.count_nonzero(pool & ~space.keep))))
+
+
+def start_probabilities(pool: np.ndarray, space: SearchSpace, guidance: float = 0) -> np.ndarray:
+    """Each descriptor's. With guidance, the same total is shared out by relevance."""
+    even = pool * start_probability(pool, space)
+    if not guidance or not 0 < even.max() < 0.5:
+        return even
+    relevance = space.relevance()
+    weights = pool * (relevance / relevance.mean() + _BENEFIT_OF_DOUBT) ** guidance
+    for _ in range(5):  # what the cap takes from the best goes to the others
+        weights = np.minimum(weights * (even.sum() / weights.sum()), 0.5)
+    return weights
 
 
 def draw_subsets(

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from waac_cli.search.base import Candidates, IteratedStrategy, StrategySettings
-from waac_cli.search.drawing import draw_subsets, holders, random_candidates
+from waac_cli.search.drawing import draw_subsets, holders, random_candidates, start_probabilities
 from waac_cli.search.memory import AntMemory
 from waac_cli.search.settings import Ants, Iterations
 
@@ -23,11 +23,25 @@ class WaacSettings(StrategySettings):
         le=1,
         description="Share of the ants' best models that a descriptor needs to stay in the pool",
     )
+    guidance: float = Field(
+        default=0,
+        ge=0,
+        le=4,
+        description="Under a size limit, start probabilities follow forest importance to this "
+        "power; 0 is the paper's even start",
+    )
+    exploration: float = Field(
+        default=0,
+        ge=0,
+        le=1,
+        description="No moving probability falls below this share of its start; 0 in the paper",
+    )
 
 
 @dataclass
 class WaacState(AntMemory):
     pool: np.ndarray  # bool (descriptors,): not yet winnowed
+    start_probability: np.ndarray  # (descriptors,): of this phase
     phase: int = 1
     iteration: int = 0
 
@@ -38,7 +52,10 @@ class Waac(IteratedStrategy):
     state: WaacState
 
     def start(self) -> WaacState:
-        return WaacState.blank(self.settings.ants, self.space, pool=self.space.full_pool)
+        pool = self.space.full_pool
+        return WaacState.blank(
+            self.settings.ants, self.space, pool=pool, start_probability=pool / 2
+        )
 
     def ask(self) -> Candidates:
         iteration, interval = self.state.iteration, self.settings.winnow_interval
@@ -54,8 +71,12 @@ class Waac(IteratedStrategy):
 
     def _scatter(self) -> Candidates:
         """Start a phase: the ants are placed at random and remember nothing."""
+        pool = self.state.pool
         self.state.forget()
-        return random_candidates(self.settings.ants, self.state.pool, self.space, self.rng)
+        self.state.start_probability = start_probabilities(pool, self.space, self.settings.guidance)
+        return random_candidates(
+            self.settings.ants, pool, self.space, self.rng, self.state.start_probability
+        )
 
     def _move(self) -> Candidates:
         """Every ant draws afresh from the moving probabilities.
@@ -65,6 +86,10 @@ class Waac(IteratedStrategy):
         """
         ants, subsets, values = self.settings.ants, self.state.subsets, self.state.values
         moving_probability = holders(subsets) / (2 * ants)
+        if floor := self.settings.exploration:
+            moving_probability = np.maximum(
+                moving_probability, floor * self.state.start_probability
+            )
         # Copying a parameter from a random one of the models draws each value at its frequency.
         parameters = np.arange(values.shape[1])
         models = (self.rng.random((ants, len(parameters))) * (2 * ants)).astype(np.intp)

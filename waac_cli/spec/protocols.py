@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 ROWS_PER_DESCRIPTOR = 5
 MOST_DESCRIPTORS = 35
+WIDE = 25  # times the limit: fewer than two of 50 ants would start with any one descriptor
 MOST_GRID_POINTS = 100_000
 COLONIES = ("waac", "genetic", "modified_aco")  # these share a budget, so that they compare
 
@@ -52,7 +53,8 @@ def _paper(model: str, method: str, classification: bool) -> Keys:
     }
 
 
-def _recommended(model: str, method: str, classification: bool, n_rows: int, n_kept: int) -> Keys:
+def _recommended(model: str, method: str, dataset: Dataset, n_kept: int) -> Keys:
+    n_rows, classification = len(dataset.training), dataset.n_classes > 0
     limit = max(min(n_rows // ROWS_PER_DESCRIPTOR, MOST_DESCRIPTORS), n_kept, 1)
     search: Keys = {
         "repeats": 10,
@@ -62,8 +64,13 @@ def _recommended(model: str, method: str, classification: bool, n_rows: int, n_k
     }
     if method in COLONIES:
         search |= {"ants": 50, "iterations": 60, "winnow_interval": 30}
+    if method == "waac" and len(dataset.names) > WIDE * limit:
+        search |= {"guidance": 1.0, "exploration": 0.1}
     return {
-        "model": {"clip": 6.0, "class_weight": "balanced" if classification else "none"},
+        "model": {
+            "clip": 6.0 if model == "pls" else 3.0,
+            "class_weight": "balanced" if classification else "none",
+        },
         "search": search,
         "objective": {
             "metric": "balanced_accuracy" if classification else "rmse",
@@ -82,7 +89,7 @@ def complete(settings: Settings, dataset: Dataset) -> Settings:
     if paper:
         defaults = _paper(model, method, classification)
     else:
-        defaults = _recommended(model, method, classification, len(dataset.training), len(keep))
+        defaults = _recommended(model, method, dataset, len(keep))
     has_internal_test = bool((dataset.sets == INTERNAL_TEST).any())
     defaults["objective"]["validation"] = "holdout" if has_internal_test else "cv"
     if method == "none" or (STRATEGIES[method].deterministic and paper):

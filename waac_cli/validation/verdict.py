@@ -11,6 +11,7 @@ import numpy as np
 from waac_cli.data.dataset import Task
 from waac_cli.validation.blocks import blocks
 from waac_cli.validation.metrics import METRICS, Metric
+from waac_cli.wording import figure
 
 FEWEST_ROWS = 10
 USEFUL_SKILL = 0.25
@@ -67,7 +68,9 @@ def _said(predictive: bool | None, text: str) -> dict[str, Any]:
 def _errors(observed: np.ndarray, outputs: np.ndarray, training_observed: np.ndarray) -> str:
     rmse = METRICS["rmse"].score_one
     baseline = rmse(observed, np.full_like(outputs, np.mean(training_observed)))
-    return f"RMSE {rmse(observed, outputs):.3g}, against {baseline:.3g} for the training mean"
+    return (
+        f"RMSE {figure(rmse(observed, outputs))}, against {figure(baseline)} for the training mean"
+    )
 
 
 def _p_value(metric: Metric, observed: np.ndarray, outputs: np.ndarray, seed: int) -> float:
