@@ -5,8 +5,8 @@ import os
 import sys
 import threading
 import warnings
-from contextlib import suppress
 from importlib import import_module
+from multiprocessing import active_children
 from typing import Any, cast
 
 import click
@@ -68,10 +68,7 @@ def main() -> None:
 
 def _abandon_work(code: int) -> None:
     """Exit without waiting for a thread in mid-fit. Every file is written atomically."""
-    import psutil
-
-    for child in psutil.Process().children():  # those that compute descriptors
-        with suppress(psutil.Error):
-            child.kill()
+    for child in active_children():  # those that compute descriptors
+        child.terminate()
     sys.stdout.flush()
     os._exit(code)
