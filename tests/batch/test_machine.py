@@ -3,9 +3,11 @@ import os
 import pytest
 from threadpoolctl import threadpool_info
 
+from tests.batch.support import WAAC, checkpoints
 from waac_cli.cli.batch import bytes_in, seconds_in
 from waac_cli.compiled import kernel
 from waac_cli.machine import allowed_cores, allowed_memory
+from waac_cli.store.files import read_arrays
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
@@ -53,6 +55,18 @@ def test_blas_has_one_thread_during_a_search(study):
 def test_a_kernel_works_with_nowhere_to_cache_it():
     # For a function without a file numba finds no folder, as with a read-only install and home.
     assert kernel(eval("lambda x: x + 1", {"__name__": __name__}))(1) == 2
+
+
+def test_fresh_and_cached_kernels_agree_to_the_last_bit(study, start, tmp_path):
+    environment, histories = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, []
+    for compiles in (True, False):
+        options = "--set=search.iterations=50", "--set=search.ants=50", "--only-repeat=1"
+        messages = start(*WAAC, *study.arguments, *options, env=environment).communicate()[1]
+        assert ("Compiling" in messages) == compiles
+        (saved,) = checkpoints(study.out)
+        histories.append(read_arrays(saved)["history"].tolist())
+        saved.unlink()
+    assert histories[0] == histories[1]
 
 
 def test_times_and_sizes():
