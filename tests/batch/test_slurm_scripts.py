@@ -28,7 +28,12 @@ done
 wait
 echo "10;cluster"
 """
-WORKER_SBATCH = 'bash "$1" >/dev/null 2>&1 &\necho "Submitted batch job $!"'
+# The script is deleted once sbatch returns, so it is read first.
+WORKER_SBATCH = """
+script=$(cat "$1")
+bash -c "$script" >/dev/null 2>&1 &
+echo "Submitted batch job $!"
+"""
 
 
 @pytest.fixture
