@@ -87,7 +87,7 @@ def test_dask_jobqueue(study, expected, slurm, start, tmp_path):
         "death-timeout": 30,
     }  # fmt: skip
     (tmp_path / "jobqueue.yaml").write_text(yaml.safe_dump({"jobqueue": {"slurm": on_loopback}}))
-    environment = slurm(sbatch=WORKER_SBATCH, scancel="")  # workers end with their scheduler
+    environment = slurm(sbatch=WORKER_SBATCH, scancel='kill "$1" || true')
     environment["DASK_CONFIG"] = str(tmp_path / "jobqueue.yaml")
     script = SCRIPTS / "dask_cluster.py"
     driver = start(WAAC[0], script, 1, *study.arguments, "--only-repeat=1", env=environment)
