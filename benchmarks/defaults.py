@@ -109,7 +109,7 @@ def row(name: str, data: Dataset, overrides: Sequence[str], n_folds: int) -> lis
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default=",".join(DATA))
-    parser.add_argument("--folds", type=int, default=5)
+    parser.add_argument("--folds", type=int, default=3)
     parser.add_argument("--set", action="append", default=[])
     options = parser.parse_args()
     loaded = ((name, DATA[name]()) for name in options.data.split(","))

@@ -48,3 +48,11 @@ def kernel(function: Function) -> Function:
 def step(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as part of them."""
     return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def lean_step(function: Function) -> Function:
+    """A step that allocates and returns no array, and so can do without reference counts.
+
+    Each count is an atomic operation, which costs as much as a short vector loop.
+    """
+    return cast(Function, njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))

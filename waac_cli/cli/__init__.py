@@ -1,6 +1,8 @@
 """The `waac` command. Commands import their work late, so that `--help` answers at once."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 import threading
@@ -56,6 +58,9 @@ def main() -> None:
     # Work is spread over our own threads; a BLAS pool beside them would only oversubscribe.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ[variable] = "1"
+    # Imports make many objects and little garbage; looking for it costs a tenth of the start-up.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # joblib remarks on the tasks that a stop cancels.
     warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")
     try:

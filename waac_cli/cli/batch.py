@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from waac_cli.cli.progress import progress_bar, show_notes
+from waac_cli.cli.startup import load_arrow_without_pandas
 from waac_cli.cli.terminal import jobs_option, quiet_option
 from waac_cli.errors import Stopped
 
@@ -84,6 +85,7 @@ def supervise(
 
     def attempt() -> None:
         try:
+            load_arrow_without_pandas()
             from waac_cli.workflows.execution import Execution
 
             executions.append(Execution(stop=stop, progress=progress, deadline=deadline, **options))

@@ -5,6 +5,7 @@ import click
 from waac_cli.cli import terminal
 from waac_cli.cli.progress import show_notes
 from waac_cli.cli.results import show_external_details, show_statistics
+from waac_cli.cli.startup import load_arrow_without_pandas
 from waac_cli.cli.terminal import FILE, NEW_FILE, RUN, show
 from waac_cli.machine import allowed_cores
 
@@ -30,6 +31,7 @@ def command(
 
     With no RUN: every finished run in or below the current folder, three levels down.
     """
+    load_arrow_without_pandas()
     from waac_cli.data.keys import data_overrides
     from waac_cli.store.files import check_output
     from waac_cli.workflows.evaluate import evaluate, write_residuals

@@ -6,6 +6,7 @@ import click
 
 from waac_cli.cli import terminal
 from waac_cli.cli.progress import show_notes
+from waac_cli.cli.startup import load_arrow_without_pandas
 from waac_cli.cli.terminal import FILE, NEW_FILE, RUN
 from waac_cli.machine import allowed_cores
 
@@ -36,6 +37,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Predict every row of a table, in order, as CSV."""
+    load_arrow_without_pandas()
     from waac_cli.data.keys import data_overrides
     from waac_cli.store.files import check_output, replacing
     from waac_cli.store.folder import open_model

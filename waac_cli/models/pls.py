@@ -1,5 +1,6 @@
 """Partial least squares; for classes, PLS-DA on an indicator of each."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -28,18 +29,20 @@ def auto_components(pool_size: int, n_rows: int) -> list[int]:
 
 def _grams(folds: Folds, wanted: bool) -> Any:
     from waac_cli.models.pls_kernel import Grams, centred_rows
+    from waac_cli.models.simd import DOUBLE_LANES, aligned_zeros
 
     size, n_rows = folds.columns.shape
     wanted = wanted and size <= 4 * n_rows and folds.n_folds * size**2 * 8 <= GRAM_BYTES
     count = folds.n_folds if wanted else 0
     # The quadratic form pays only when a fold validates more rows than there are descriptors.
     quadratic = not folds.n_classes and 2 * folds.bounds[-1] > size * folds.n_folds
+    shape = count if quadratic else 0, size + 1, (size // DOUBLE_LANES + 1) * DOUBLE_LANES
     grams = Grams(
         np.empty((count, size, size)),
         np.empty((count, folds.n_outputs, size)),
         np.empty((count, size)),
         np.empty((count, folds.n_outputs)),
-        np.empty((count if quadratic else 0, size + 1, size + 1)),
+        aligned_zeros.py_func(math.prod(shape), float).reshape(shape),  # type: ignore[attr-defined]
     )
     for fold in range(count):
         x, xy, grams.x_mean[fold], grams.y_mean[fold] = centred_rows(folds, fold, np.arange(size))
@@ -48,7 +51,7 @@ def _grams(folds: Folds, wanted: bool) -> Any:
             rows = slice(*folds.bounds[fold : fold + 2])
             z = folds.scaling(fold).apply(folds.columns[:, rows].T) - grams.x_mean[fold]
             both = np.column_stack([z, folds.target[rows] - grams.y_mean[fold, 0]])
-            grams.validation[fold] = both.T @ both
+            grams.validation[fold, :, : size + 1] = both.T @ both
     return grams
 
 

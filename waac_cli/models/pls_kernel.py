@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from waac_cli.compiled import kernel, step
+from waac_cli.compiled import kernel, lean_step, step
 from waac_cli.models.folds import Folds
 from waac_cli.models.folds_kernel import selected, standardise_rows, training_target
-from waac_cli.models.pls_solver import dot_rows, matrix, solve
+from waac_cli.models.pls_solver import dot, dot_rows, matrix, solve
 from waac_cli.models.simd import plain_int
 
 
@@ -18,7 +18,8 @@ class Grams(NamedTuple):
     xy: np.ndarray  # (folds, responses, descriptors)
     x_mean: np.ndarray  # (folds, descriptors)
     y_mean: np.ndarray  # (folds, responses)
-    # (folds, descriptors + 1, descriptors + 1): the validation rows, with the target last
+    # (folds, descriptors + 1, descriptors + 1): the validation rows, with the target last,
+    # and each row padded to whole vectors
     validation: np.ndarray
 
 
@@ -69,6 +70,38 @@ def _centre(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return means
 
 
+@lean_step
+def _gather(gram: np.ndarray, positions: np.ndarray, out: np.ndarray) -> None:
+    """Two rows at a time, which share the positions and keep LLVM from its slow vector gather."""
+    for j in range(0, len(positions), 2):
+        other = min(j + 1, len(positions) - 1)
+        upper, lower, out_upper, out_lower = (
+            gram[positions[j]],
+            gram[positions[other]],
+            out[j],
+            out[other],
+        )
+        for k in range(len(positions)):
+            out_upper[k], out_lower[k] = upper[positions[k]], lower[positions[k]]
+
+
+@lean_step
+def _quadratic_form(
+    gram: np.ndarray, descriptors: np.ndarray, coefficients: np.ndarray, terms: np.ndarray
+) -> float:
+    """yᵀy - 2βᵀXᵀy + βᵀXᵀXβ. Whole rows times a sparse vector are quicker than a gather."""
+    target = len(gram) - 1
+    for k in range(len(terms)):
+        terms[k] = 0.0
+    for j in range(len(descriptors)):
+        terms[descriptors[j]] = coefficients[j]
+    terms[target] = -2.0
+    error = gram[target, target]
+    for j in range(len(descriptors)):
+        error += coefficients[j] * dot(terms, gram[descriptors[j]])
+    return max(error, 0.0)
+
+
 @kernel
 def fit_fold(
     folds: Folds, grams: Grams, fold: int, descriptors: np.ndarray, n_components: int
@@ -79,10 +112,8 @@ def fit_fold(
         y_mean = grams.y_mean[fold]
         x, xy, x_mean = matrix(size, size), matrix(len(y_mean), size), np.empty(size)
         positions = descriptors.view(np.uint64)  # unsigned, so that no index is tested for sign
+        _gather(grams.xx[fold], positions, x)
         for j in range(size):
-            source, row = grams.xx[fold, positions[j]], x[j]
-            for k in range(size):
-                row[k] = source[positions[k]]
             for response in range(len(y_mean)):
                 xy[response, j] = grams.xy[fold, response, positions[j]]
             x_mean[j] = grams.x_mean[fold, positions[j]]
@@ -123,22 +154,10 @@ def fold_squared_errors(
     folds: Folds, grams: Grams, subsets: np.ndarray, values: np.ndarray, errors: np.ndarray
 ) -> None:
     """Add up each candidate's errors as a quadratic form, which reads no validation row."""
-    terms = np.empty(grams.validation.shape[1])
+    terms = matrix(1, grams.validation.shape[2])[0]
     for candidate in range(len(subsets)):
         descriptors, n_components = selected(subsets[candidate]), int(values[candidate, 0])
         for fold in range(len(folds.bounds) - 1):
             coefficients = fit_fold(folds, grams, fold, descriptors, n_components)[0][0]
-            # Whole rows times a vector with zeros in it are quicker than a gather.
-            for k in range(len(terms)):
-                terms[k] = 0.0
-            for j in range(len(descriptors)):
-                terms[descriptors[j]] = coefficients[j]
-            terms[-1] = -2.0
             gram = grams.validation[fold]
-            error = gram[-1, -1]
-            for j in range(len(descriptors)):
-                row, product = gram[descriptors[j]], 0.0
-                for k in range(len(terms)):
-                    product += row[k] * terms[k]
-                error += coefficients[j] * product
-            errors[candidate] += max(error, 0.0)
+            errors[candidate] += _quadratic_form(gram, descriptors, coefficients, terms)

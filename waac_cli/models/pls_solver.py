@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from waac_cli.compiled import step
+from waac_cli.compiled import lean_step, step
 from waac_cli.models.simd import (
     DOUBLE_LANES,
     aligned_zeros,
@@ -26,7 +26,7 @@ def matrix(n_rows: int, n_columns: int) -> np.ndarray:
     return aligned_zeros(n_rows * width, np.float64).reshape(n_rows, width)
 
 
-@step
+@lean_step
 def combine_rows(rows: np.ndarray, weights: np.ndarray, count: int, out: np.ndarray) -> None:
     """out = Σ weights[i] × rows[i] over the first `count` rows.
 
@@ -50,6 +50,18 @@ def combine_rows(rows: np.ndarray, weights: np.ndarray, count: int, out: np.ndar
         store(out, left + 24, d)
         store(out, left + 32, e)
         left += 5 * DOUBLE_LANES
+    while width - left >= 2 * DOUBLE_LANES:
+        a = b = c = d = zero
+        for i in range(0, count - 1, 2):
+            upper, lower, at = splat_from(weights, i), splat_from(weights, i + 1), i * width + left
+            a, b = fma(upper, load(rows, at), a), fma(upper, load(rows, at + 8), b)
+            c, d = fma(lower, load(rows, at + width), c), fma(lower, load(rows, at + width + 8), d)
+        if count % 2:
+            weight, at = splat_from(weights, count - 1), (count - 1) * width + left
+            a, b = fma(weight, load(rows, at), a), fma(weight, load(rows, at + 8), b)
+        store(out, left, a + c)
+        store(out, left + 8, b + d)
+        left += 2 * DOUBLE_LANES
     whole = count - count % 4
     while left < width:
         a = b = c = d = zero
@@ -65,7 +77,7 @@ def combine_rows(rows: np.ndarray, weights: np.ndarray, count: int, out: np.ndar
         left += DOUBLE_LANES
 
 
-@step
+@lean_step
 def dot_rows(rows: np.ndarray, vector: np.ndarray, count: int, out: np.ndarray) -> None:
     """out[i] = rows[i] · vector for the first `count` rows."""
     width = rows.shape[1]
@@ -83,7 +95,7 @@ def dot_rows(rows: np.ndarray, vector: np.ndarray, count: int, out: np.ndarray) 
         out[i] = dot(rows[i], vector)
 
 
-@step
+@lean_step
 def dot(a: np.ndarray, b: np.ndarray) -> float:
     sums = splat_double(0.0)
     for left in range(0, len(a), DOUBLE_LANES):
@@ -91,18 +103,18 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
     return total(sums)
 
 
-@step
+@lean_step
 def _scaled_sum(a: np.ndarray, factor: float, b: np.ndarray, out: np.ndarray) -> None:
     """out = a + factor × b."""
     for left in range(0, len(a), DOUBLE_LANES):
         store(out, left, fma(splat_double(factor), load(b, left), load(a, left)))
 
 
-@step
-def _strongest_mix(xy: np.ndarray, mix: np.ndarray) -> None:
-    """The dominant eigenvector of YᵀXXᵀY. Squaring the matrix until its rank is 1 finds it."""
-    size = len(mix)
-    power, square = np.empty((size, size)), np.empty((size, size))
+@lean_step
+def _strongest_mix(xy: np.ndarray, small: np.ndarray) -> None:
+    """Set small[0] to the dominant eigenvector of YᵀXXᵀY, by squaring until the rank is 1."""
+    size = len(xy)
+    mix, power, square = small[0], small[1 : size + 1], small[size + 1 :]
     for a in range(size):
         dot_rows(xy, xy[a], size, power[a])
     for _ in range(60):
@@ -137,23 +149,40 @@ def solve(
     size, responses = len(x), len(xy)
     coefficients = matrix(responses, size)
     rotations, loadings = matrix(n_components, size), matrix(n_components, size)
-    scratch = matrix(3, size)
-    weight, earlier, product = scratch[0], scratch[1], scratch[2]
-    scores = matrix(1, x.shape[1])[0]
-    overlaps, mix = np.empty(n_components), np.ones(responses)
+    scratch = matrix(5, max(x.shape[1], size, n_components))
+    small = np.ones((2 * responses + 1, responses))
+    found = _extract(x, is_gram, xy, coefficients, rotations, loadings, scratch, small)
+    return coefficients, rotations[:found]
+
+
+@lean_step
+def _extract(
+    x: np.ndarray,
+    is_gram: bool,
+    xy: np.ndarray,
+    coefficients: np.ndarray,
+    rotations: np.ndarray,
+    loadings: np.ndarray,
+    scratch: np.ndarray,
+    small: np.ndarray,
+) -> int:
+    """Take components until there are enough or none is left, and count them."""
+    size, (responses, width) = len(x), xy.shape
+    weight, earlier, product = scratch[0][:width], scratch[1][:width], scratch[2][:width]
+    scores, overlaps, mix = scratch[3], scratch[4], small[0]
     at_start = largest_variance = 0.0
 
-    for component in range(n_components):
+    for component in range(len(rotations)):
         unexplained = 0.0
         for response in range(responses):
             unexplained += dot(xy[response], xy[response])
         at_start = max(at_start, unexplained)
         if unexplained <= EXPLAINED * at_start:
-            return coefficients, rotations[:component]
+            return component
 
         # w: the direction of greatest covariance with what is left of Y.
         if responses > 1:
-            _strongest_mix(xy, mix)
+            _strongest_mix(xy, small)
         combine_rows(xy, mix, responses, weight)
 
         # r = w - Σ (pᵀw) r: the same direction in terms of the undeflated X. In exact arithmetic
@@ -173,7 +202,7 @@ def solve(
         variance = squared_scores / dot(rotation, rotation)
         largest_variance = max(largest_variance, variance)
         if not variance > NULL_SPACE * largest_variance:
-            return coefficients, rotations[:component]
+            return component
 
         # p = XᵀX r / tᵀt and q = rᵀXᵀY / tᵀt; only XᵀY is deflated.
         loading = loadings[component]
@@ -183,4 +212,4 @@ def solve(
             q = dot(rotation, left) / squared_scores
             _scaled_sum(left, -q, product, left)
             _scaled_sum(so_far, q, rotation, so_far)
-    return coefficients, rotations
+    return len(rotations)
