@@ -45,6 +45,8 @@ def test_the_commands_run(waac, page):
         if line.startswith("waac "):
             command, _, redirect = line.partition(" > ")
             words = shlex.split(command, comments=True)[1:]
+            if words[0] == "run" and "-o" not in words:  # or --set would extend the folder's name
+                words += ["-o", f"runs/{Path(words[1]).stem}"]
             output = waac(*words, *SHORTER.get(words[0], [])).stdout
             if redirect:
                 Path(redirect).write_text(output, "utf-8")

@@ -47,4 +47,4 @@ def test_correlated_but_far_off_predictions_are_not_predictive():
     y = np.arange(50.0)
     found = verdict(y, y[:, None] + 100, "regression", y, "rows", 1)
     assert found["predictive"] is False
-    assert "RMSE 100, against 14.4 for the training mean" in found["text"]
+    assert "RMSE 100.0, against 14.43 for the training mean" in found["text"]

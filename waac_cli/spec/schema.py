@@ -55,9 +55,7 @@ class Section(BaseModel):
 
 class ModelSpec(Section):
     type: ModelName = Field("svm", description="The kind of model.")
-    grid: GridSpec = Field(  # type: ignore[valid-type]
-        default_factory=GridSpec, description="The parameter values to search."
-    )
+    grid: GridSpec = Field(default_factory=GridSpec, description="The parameter values to search.")
     clip: float | None = Field(
         None, gt=0, description="Standardised values are kept within ± this; null for no limit."
     )
@@ -72,7 +70,7 @@ class ModelSpec(Section):
 
     @property
     def values(self) -> Grid:
-        return {name: values for name, values in self.grid if values}  # type: ignore[attr-defined]
+        return {name: values for name, values in self.grid if values}
 
 
 class CommonSearchSpec(Section):
