@@ -16,5 +16,5 @@ search:
 objective:
   metric: accuracy
   folds: 5
-  size_penalty: 0.0008
+  size_penalty: 0.0015
 seed: 1

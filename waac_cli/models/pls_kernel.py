@@ -8,7 +8,7 @@ from waac_cli.compiled import kernel, lean_step, step
 from waac_cli.models.folds import Folds
 from waac_cli.models.folds_kernel import selected, standardise_rows, training_target
 from waac_cli.models.pls_solver import dot, dot_rows, matrix, solve
-from waac_cli.models.simd import plain_int
+from waac_cli.models.simd import DOUBLE_LANES, padded, plain_int
 
 
 class Grams(NamedTuple):
@@ -72,7 +72,7 @@ def _centre(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 @lean_step
 def _gather(gram: np.ndarray, positions: np.ndarray, out: np.ndarray) -> None:
-    """Two rows at a time, which share the positions and keep LLVM from its slow vector gather."""
+    """The lower triangle and the blocks on the diagonal, two rows at a time."""
     for j in range(0, len(positions), 2):
         other = min(j + 1, len(positions) - 1)
         upper, lower, out_upper, out_lower = (
@@ -81,7 +81,7 @@ def _gather(gram: np.ndarray, positions: np.ndarray, out: np.ndarray) -> None:
             out[j],
             out[other],
         )
-        for k in range(len(positions)):
+        for k in range(min(padded(j + 1, DOUBLE_LANES), len(positions))):
             out_upper[k], out_lower[k] = upper[positions[k]], lower[positions[k]]
 
 

@@ -78,6 +78,41 @@ def combine_rows(rows: np.ndarray, weights: np.ndarray, count: int, out: np.ndar
 
 
 @lean_step
+def _symmetric_product(gram: np.ndarray, vector: np.ndarray, out: np.ndarray) -> None:
+    """out = gram × vector, reading each row only up to the end of its block on the diagonal.
+
+    The time goes on fetching the matrix, so an entry serves both its row and its column.
+    """
+    size, width = gram.shape
+    zero = splat_double(0.0)
+    for left in range(0, width, DOUBLE_LANES):
+        store(out, left, zero)
+    for top in range((size - 1) // 4 * 4, -1, -4):
+        # A row past the last is read as the last, and meets a zero of the vector's padding.
+        at0, at1 = top * width, min(top + 1, size - 1) * width
+        at2, at3 = min(top + 2, size - 1) * width, min(top + 3, size - 1) * width
+        w0, w1 = splat_from(vector, top), splat_from(vector, top + 1)
+        w2, w3 = splat_from(vector, top + 2), splat_from(vector, top + 3)
+        a = b = c = d = zero
+        diagonal = top - top % DOUBLE_LANES
+        for left in range(0, diagonal, DOUBLE_LANES):
+            g0, g1 = load(gram, at0 + left), load(gram, at1 + left)
+            g2, g3 = load(gram, at2 + left), load(gram, at3 + left)
+            part = load(vector, left)
+            a, b, c, d = fma(g0, part, a), fma(g1, part, b), fma(g2, part, c), fma(g3, part, d)
+            store(out, left, fma(g0, w0, fma(g1, w1, fma(g2, w2, fma(g3, w3, load(out, left))))))
+        part = load(vector, diagonal)
+        a, b = fma(load(gram, at0 + diagonal), part, a), fma(load(gram, at1 + diagonal), part, b)
+        c, d = fma(load(gram, at2 + diagonal), part, c), fma(load(gram, at3 + diagonal), part, d)
+        out[top] += total(a)
+        out[top + 1] += total(b)
+        out[top + 2] += total(c)
+        out[top + 3] += total(d)
+    for i in range(size, width):
+        out[i] = 0.0
+
+
+@lean_step
 def dot_rows(rows: np.ndarray, vector: np.ndarray, count: int, out: np.ndarray) -> None:
     """out[i] = rows[i] · vector for the first `count` rows."""
     width = rows.shape[1]
@@ -194,7 +229,7 @@ def _extract(
 
         # XᵀX r, and from it tᵀt.
         if is_gram:
-            combine_rows(x, rotation, size, product)
+            _symmetric_product(x, rotation, product)
         else:
             combine_rows(x, rotation, size, scores)
             dot_rows(x, scores, size, product)
