@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 import numpy as np
 
@@ -34,12 +34,11 @@ def dataset_from_stored(arrays: Mapping[str, np.ndarray]) -> Dataset:
     if "compounds" in record:
         hashes = {name: arrays[f"compound_{name}"] for name in _HASHES}
         compounds = Compounds(**(hashes | record["compounds"]))
-    known = {field.name for field in fields(Schema)}
     return Dataset(
         **{name: arrays[name] for name in _ARRAYS},
         ids=arrays["ids"],
         names=arrays["names"].tolist(),
-        schema=Schema(**{key: value for key, value in record["schema"].items() if key in known}),
+        schema=Schema.from_record(record["schema"]),
         account=record["account"],
         compounds=compounds,
     )

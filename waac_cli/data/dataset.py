@@ -1,6 +1,6 @@
 """The data of a run, after reading, cleaning and splitting."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 import numpy as np
@@ -26,6 +26,12 @@ class Schema:
     reading: dict[str, Any] = field(default_factory=dict)  # data keys that hold for new tables too
     unnamed_columns: list[str] = field(default_factory=list)  # in order, if there was no header
     case_twins: list[str] = field(default_factory=list)  # such as nH and NH: matched exactly
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Schema":
+        """Keys that a later release added are passed over."""
+        known = {own.name for own in fields(cls)}
+        return cls(**{key: value for key, value in record.items() if key in known})
 
     def to_model_scale(self, values: np.ndarray) -> np.ndarray:
         return np.log10(values) if self.transform == "log10" else values

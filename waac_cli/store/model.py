@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -131,8 +131,7 @@ def read_model(path: Path) -> FittedModel:
         arrays = files.read_arrays(path)
         record = json.loads(arrays["model"].tobytes())
         files.check_format(path, record, FORMAT)
-        known = {field.name for field in fields(Schema)}
-        schema = Schema(**{key: value for key, value in record["schema"].items() if key in known})
+        schema = Schema.from_record(record["schema"])
         members = [
             _member(about, files.section(arrays, str(number)), len(schema.classes))
             for number, about in enumerate(record["members"])

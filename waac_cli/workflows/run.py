@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from waac_cli.data.archive import dataset_to_arrays
-from waac_cli.data.load import load_dataset
+from waac_cli.data.load import input_hashes, load_dataset
 from waac_cli.data.settings import PATH_KEYS
 from waac_cli.engine.delivery import repeats_of_run
 from waac_cli.engine.problem import Problem
@@ -116,13 +116,10 @@ def _inputs(spec: Spec) -> dict[str, Path]:
 
 
 def _input_hashes(spec: Spec) -> dict[str, str]:
-    hashes = {}
     for key, path in _inputs(spec).items():
         if not path.is_file():
             raise InputError(f"data.{key}: there is no file {path}.")
-        with path.open("rb") as stream:
-            hashes[key] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return hashes
+    return input_hashes(spec.data)
 
 
 def _completion(spec: Spec, problem: Problem, record: dict[str, Any]) -> dict[str, Any]:
