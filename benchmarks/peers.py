@@ -68,7 +68,7 @@ def fold_fit(
 def watched_search(
     problem: Problem, seconds: float = np.inf, jobs: int = 1
 ) -> tuple[RepeatState, Candidates, Folds]:
-    """The first repeat, and one candidate from each of its iterations."""
+    """The first repeat, and a few candidates from each of its iterations."""
     rng, sampled = np.random.default_rng(0), []
     with Execution(jobs).team(problem) as team:
         live = LiveRepeat(problem, Repeat(RUN, 1), RepeatState(), team)
@@ -76,7 +76,8 @@ def watched_search(
 
         def ask_and_sample() -> Candidates:
             batch = ask()
-            sampled.append([part[[rng.integers(len(part))]] for part in batch])
+            rows = rng.integers(len(batch.subsets), size=5)
+            sampled.append([part[rows] for part in batch])
             return batch
 
         live.strategy.ask = ask_and_sample

@@ -98,6 +98,17 @@ def test_a_duplicate_takes_all_the_weight_under_inverse_distance(n_folds):
     np.testing.assert_array_equal(scored(folds, [5, INVERSE_DISTANCE])[0, :, 0], np.roll(y, 50))
 
 
+@given(st.integers(0, 999), st.integers(1, 1500), st.integers(1, 40), st.sampled_from([2, 5, 999]))
+def test_the_neighbours_are_those_of_a_stable_sort(seed, n_rows, k, levels):
+    rng, k = np.random.default_rng(seed), min(k, n_rows)
+    rows, queries = rng.integers(levels, size=(n_rows, 4)), rng.integers(levels, size=(37, 4))
+    target = rng.normal(size=n_rows)
+    arrays = {"rows": rows.astype(np.float32), "target": target, "class_weights": np.empty(0)}
+    predict = KNN.predictor(arrays | {"settings": np.array([k, ARITHMETIC])}, 0)
+    nearest = np.square(queries[:, None] - rows).sum(axis=2).argsort(axis=1, kind="stable")[:, :k]
+    np.testing.assert_allclose(predict(queries * 1.0)[:, 0], target[nearest].mean(axis=1))
+
+
 def test_duplicates_share_the_weight_and_ties_go_to_the_earlier_row():
     x, y = np.arange(300.0)[:, None] % 3, np.arange(300.0)
     assert fitted(x, y, [4, ARITHMETIC])([[1]]) == np.mean([1, 4, 7, 10])

@@ -23,7 +23,6 @@ class Parameter:
     integer: bool = False
     above: float | None = None  # numbers must exceed this
     at_least: float | None = None
-    at_most: float | None = None
     words: tuple[str, ...] = ()
     numeric: bool = True  # False: only the words are allowed
     regression_only: bool = False

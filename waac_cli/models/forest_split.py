@@ -17,7 +17,7 @@ from waac_cli.models.forest_lanes import Pointer, at, plus, real, whole
 from waac_cli.models.simd import (
     LANES,
     Lanes,
-    aligned_zeros,
+    aligned_array,
     fma,
     if_greater,
     larger,
@@ -53,13 +53,12 @@ class Node(NamedTuple):
 
 
 def make_search(n_channels: int, n_rows: int, n_descriptors: int) -> Search:
-    aligned = aligned_zeros.py_func  # type: ignore[attr-defined]
     return Search(
         np.empty((n_channels, n_rows), np.int64),
         np.empty(n_channels, np.int64),
         np.empty(n_channels, np.float32),
-        aligned(MOST_BINS, np.int64),
-        aligned(MOST_BINS, np.float32),
+        aligned_array((MOST_BINS,), np.int64),
+        aligned_array((MOST_BINS,), np.float32),
         np.arange(n_descriptors, dtype=np.int64),
         np.empty(n_descriptors, np.int64),
         np.empty(n_descriptors, np.int64),

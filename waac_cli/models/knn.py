@@ -55,7 +55,7 @@ class Neighbours(Model):
 
     def memory(self, n_rows: int, n_descriptors: int, n_folds: int, n_outputs: int) -> int:
         # Two padded copies of the descriptors, and the distances and neighbours of each row.
-        return 8 * (n_rows + 80) * n_descriptors + 256 * n_rows + 64 * _BLOCK
+        return 8 * (n_rows + 80) * n_descriptors + 400 * n_rows + 64 * _BLOCK
 
     def prepare(self, folds: Folds, spare_bytes: int) -> Scorer:
         return _NeighbourScorer(self, folds)
@@ -71,12 +71,13 @@ class Neighbours(Model):
         return Fit(arrays, values)
 
     def predictor(self, arrays: Arrays, n_classes: int) -> Callable[[np.ndarray], np.ndarray]:
-        from waac_cli.models.knn_kernel import QUERIES, blank_table, search
+        from waac_cli.models.knn_kernel import search, vote
+        from waac_cli.models.knn_select import QUERIES, blank_table, make_room
 
         _check(arrays, n_classes)
         n_rows, n_descriptors = arrays["rows"].shape
         k, weighting = arrays["settings"].tolist()
-        target = arrays["target"].astype(np.float64)
+        targets = _with_logarithms(arrays["target"].astype(np.float64))
         class_weights = arrays["class_weights"].astype(np.float64)[None]
         training = blank_table(n_descriptors, n_rows)
         training[:, :n_rows] = _bounded(arrays["rows"].astype(np.float64)).T
@@ -85,18 +86,16 @@ class Neighbours(Model):
         def predict(x: np.ndarray) -> np.ndarray:
             if x.shape[1] != n_descriptors:
                 raise ValueError(f"the model uses {n_descriptors} descriptors but has {x.shape[1]}")
-            outputs = np.empty((len(x), max(n_classes, 1)))
+            outputs = np.zeros((len(x), max(n_classes, 1)))
             queries = blank_table(n_descriptors, min(block, len(x)))
-            distances = blank_table(QUERIES + 1, n_rows)
+            room = make_room(n_rows, k)
             for start in range(0, len(x), block):
                 rows = x[start : start + block]
                 queries[:, : len(rows)] = _bounded(rows).T
                 found = _room_for_neighbours(len(rows), k)
-                search(training, n_rows, queries, distances, *found)
+                search(training, n_rows, queries, room, *found)
                 bounds = np.array([0, len(rows)])
-                outputs[start : start + block] = _combine(
-                    found, k, weighting, target, bounds, class_weights
-                )
+                vote(*found, k, weighting, targets, bounds, class_weights, outputs[start:])
             return outputs
 
         return predict
@@ -106,6 +105,7 @@ class _NeighbourScorer(Scorer):
     def __init__(self, model: Neighbours, folds: Folds) -> None:
         super().__init__(folds._replace(clip=min(folds.clip, _FAR)))
         self._model = model
+        self._targets = _with_logarithms(folds.target)
         self._n_rows = folds.fewest_training_rows
         self._largest_fold = len(folds.target) - self._n_rows
         small_folds = folds.n_folds > _FEW_ROWS > folds.bounds[-1] / folds.n_folds
@@ -120,42 +120,42 @@ class _NeighbourScorer(Scorer):
             self._unit[self._unit == 0] = 1
 
     def outputs(self, subsets: np.ndarray, values: np.ndarray) -> np.ndarray:
-        folds = self.folds
         settings = self._model.effective(values, subsets.sum(axis=1), self._n_rows).astype(np.int64)
-        sharing: dict[bytes, list[int]] = {}
-        for candidate, subset in enumerate(subsets):
-            sharing.setdefault(subset.tobytes(), []).append(candidate)
-        outputs = np.empty((len(subsets), folds.bounds[-1], folds.n_outputs))
-        search = self._search_rescaling if self._rescaling else self._search_folds
-        for candidates in sharing.values():
-            found = _room_for_neighbours(folds.bounds[-1], settings[candidates, 0].max())
-            search(np.flatnonzero(subsets[candidates[0]]), *found)
-            for candidate in candidates:
-                k, weighting = settings[candidate].tolist()
-                outputs[candidate] = _combine(
-                    found, k, weighting, folds.target, folds.bounds, folds.class_weights
-                )
+        outputs = np.zeros((len(subsets), self.folds.bounds[-1], self.folds.n_outputs))
+        if len(subsets):
+            fill = self._fill_rescaling if self._rescaling else self._fill
+            fill(subsets, _plan(subsets, settings), outputs)
         return outputs
 
-    def _search_folds(self, used: np.ndarray, neighbours: np.ndarray, squares: np.ndarray) -> None:
-        from waac_cli.models.knn_kernel import QUERIES, blank_table, search_folds
+    def _fill(self, subsets: np.ndarray, plan: np.ndarray, outputs: np.ndarray) -> None:
+        from waac_cli.models.knn_kernel import Search, fold_outputs
+        from waac_cli.models.knn_select import blank_table, make_room
 
-        n_rows = len(self.folds.target) - int(np.diff(self.folds.bounds).min())
-        training, queries = (
-            blank_table(len(used), n_rows),
-            blank_table(len(used), self._largest_fold),
-        )
-        distances = blank_table(QUERIES + 1, n_rows)
-        search_folds(self.folds, used, training, queries, distances, neighbours, squares)
+        folds, size, k = self.folds, int(subsets.sum(axis=1).max()), int(plan[:, 1].max())
+        n_rows = len(folds.target) - int(np.diff(folds.bounds).min())
+        tables = blank_table(size, n_rows), blank_table(size, self._largest_fold)
+        memory = Search(*tables, *map(np.ravel, _room_for_neighbours(folds.bounds[-1], k)))
+        fold_outputs(folds, subsets, plan, self._targets, memory, make_room(n_rows, k), outputs)
+
+    def _fill_rescaling(self, subsets: np.ndarray, plan: np.ndarray, outputs: np.ndarray) -> None:
+        from waac_cli.models.knn_kernel import vote
+
+        bounds, weights = self.folds.bounds, self.folds.class_weights
+        for candidate, k, weighting, wanted in plan.tolist():
+            if wanted:
+                found = _room_for_neighbours(bounds[-1], wanted)
+                self._search_rescaling(np.flatnonzero(subsets[candidate]), *found)
+            vote(*found, k, weighting, self._targets, bounds, weights, outputs[candidate])
 
     def _search_rescaling(
         self, used: np.ndarray, neighbours: np.ndarray, squares: np.ndarray
     ) -> None:
-        from waac_cli.models.knn_kernel import QUERIES, blank_table, search_rescaling
+        from waac_cli.models.knn_kernel import search_rescaling
+        from waac_cli.models.knn_select import blank_table, make_room
 
         folds, n_rows = self.folds, len(self.folds.target)
         origin, unit = self._origin[used], self._unit[used]
-        table, distances = blank_table(len(used), n_rows), blank_table(QUERIES + 1, n_rows)
+        table, room = blank_table(len(used), n_rows), make_room(n_rows, neighbours.shape[1])
         shifted = (folds.columns[used] - origin[:, None]) * unit[:, None]
         table[:, :n_rows] = np.clip(shifted, -_HUGE, _HUGE, out=shifted)
         block = max(_BLOCK // (4 * len(used)), 1)
@@ -167,7 +167,7 @@ class _NeighbourScorer(Scorer):
             scalings = np.stack([fill, centre - reach, centre + reach, factor], axis=-1)
             scalings = np.clip(scalings, -_HUGE, _HUGE).astype(np.float32, order="C")
             search_rescaling(
-                table, n_rows, scalings, folds.bounds, first, distances, neighbours, squares
+                table, n_rows, scalings, folds.bounds, first, room, neighbours, squares
             )
 
 
@@ -186,21 +186,19 @@ def _room_for_neighbours(n_queries: int, k: int) -> tuple[np.ndarray, np.ndarray
     return np.empty((n_queries, k), np.uint32), np.empty((n_queries, k), np.float32)
 
 
-def _combine(
-    found: tuple[np.ndarray, np.ndarray],
-    k: int,
-    weighting: int,
-    target: np.ndarray,
-    bounds: np.ndarray,
-    class_weights: np.ndarray,
-) -> np.ndarray:
-    from waac_cli.models.knn_kernel import vote
+def _plan(subsets: np.ndarray, settings: np.ndarray) -> np.ndarray:
+    """Candidates in an order in which those of one subset share a search: see `fold_outputs`."""
+    sharing: dict[bytes, list[int]] = {}
+    for candidate in np.argsort(-settings[:, 0]).tolist():
+        sharing.setdefault(subsets[candidate].tobytes(), []).append(candidate)
+    order = [candidate for group in sharing.values() for candidate in group]
+    leads = [candidate == group[0] for group in sharing.values() for candidate in group]
+    return np.column_stack([order, settings[order], settings[order, 0] * leads])
 
-    if weighting == GEOMETRIC:
-        return np.exp(_combine(found, k, ARITHMETIC, np.log(target), bounds, class_weights))
-    outputs = np.zeros((bounds[-1], max(class_weights.shape[1], 1)))
-    vote(*found, k, weighting, target, bounds, class_weights, outputs)
-    return outputs
+
+def _with_logarithms(target: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):  # only the geometric mean reads them, and it checks the sign
+        return np.stack([target, np.log(target)])
 
 
 def _check(arrays: Arrays, n_classes: int) -> None:

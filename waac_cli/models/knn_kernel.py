@@ -1,83 +1,95 @@
 """The nearest training rows of each query, and their weighted vote.
 
-Descriptors are rows of a float32 matrix, padded as by `blank_table`. Distances are summed from
+Descriptors are rows of a float32 matrix, padded by `blank_table`. Distances are summed from
 differences, not from dot products, so that equal rows are at exactly 0.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
-from waac_cli.compiled import kernel, step
+from waac_cli.compiled import kernel, lean_step, step
 from waac_cli.models.folds import Folds
-from waac_cli.models.folds_kernel import standardise
-from waac_cli.models.knn import EXPONENTIAL, INVERSE_DISTANCE
+from waac_cli.models.folds_kernel import selected, standardise
+from waac_cli.models.knn import EXPONENTIAL, GEOMETRIC, INVERSE_DISTANCE
+from waac_cli.models.knn_select import (
+    PANEL,
+    QUERIES,
+    Four,
+    Room,
+    load_panel,
+    record,
+    rule_out,
+    select,
+)
 from waac_cli.models.simd import (
-    LANES,
     Lanes,
-    aligned_zeros,
     fma,
     if_greater,
     larger,
-    largest,
-    load,
     smaller,
     splat,
     splat_from,
-    store,
 )
 
-PANEL = 4 * LANES  # the training rows of one tile
-QUERIES = 16  # these share each panel while it is in the cache
-_FINITE = float(np.finfo(np.float32).max)
-Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
+class Search(NamedTuple):
+    """Working memory for searching folds, large enough for any candidate of a batch."""
 
-@intrinsic
-def _within(_: Any, values: Any, limit: Any) -> Any:
-    """A bit for each lane that is not above the limit."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<=", *arguments), ir.IntType(LANES))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.int64(values, limit), emit
-
-
-def blank_table(n_descriptors: int, n_rows: int) -> np.ndarray:
-    """Zeros with room for whole panels, each descriptor starting on a cache line.
-
-    The odd number of lines keeps the descriptors of one panel out of each other's cache sets.
-    """
-    width = -(-n_rows // PANEL) * PANEL + LANES
-    aligned = aligned_zeros.py_func  # type: ignore[attr-defined]
-    return aligned(n_descriptors * width, np.float32).reshape(n_descriptors, width)
+    training: np.ndarray
+    queries: np.ndarray
+    neighbours: np.ndarray  # uint32 (validated rows × the largest k,)
+    squares: np.ndarray  # float32, likewise
 
 
 @kernel
-def search_folds(
+def fold_outputs(
+    folds: Folds,
+    subsets: np.ndarray,
+    plan: np.ndarray,
+    targets: np.ndarray,
+    memory: Search,
+    room: Room,
+    outputs: np.ndarray,
+) -> None:
+    """Fill outputs, (candidates, validated rows, outputs).
+
+    A row of `plan` has a candidate, its k and weighting, and the neighbours to search for: none
+    if the last search had the same subset.
+    """
+    n_validated, found = folds.bounds[-1], 0
+    for candidate, k, weighting, wanted in plan:
+        found = wanted or found
+        neighbours = memory.neighbours[: n_validated * found].reshape(n_validated, found)
+        squares = memory.squares[: n_validated * found].reshape(n_validated, found)
+        if wanted:
+            _search_folds(folds, selected(subsets[candidate]), memory, room, neighbours, squares)
+        vote(
+            neighbours, squares, k, weighting, targets, folds.bounds, folds.class_weights,
+            outputs[candidate],
+        )  # fmt: skip
+
+
+@step
+def _search_folds(
     folds: Folds,
     descriptors: np.ndarray,
-    training: np.ndarray,
-    queries: np.ndarray,
-    distances: np.ndarray,
+    memory: Search,
+    room: Room,
     neighbours: np.ndarray,
     squares: np.ndarray,
 ) -> None:
     """Find each validated row's neighbours, standardising the descriptors for each fold."""
+    training, queries = memory.training[: len(descriptors)], memory.queries
     for fold in range(len(folds.bounds) - 1):
         start, stop = folds.bounds[fold], folds.bounds[fold + 1]
         for j in range(len(descriptors)):
             standardise(folds, fold, descriptors[j], training[j], queries[j])
         n_rows = len(folds.target) - (stop - start)
-        search(training, n_rows, queries, distances, neighbours[start:stop], squares[start:stop])
-        for query in range(start, stop):
-            for rank in range(neighbours.shape[1]):
-                neighbours[query, rank] += (stop - start) * (neighbours[query, rank] >= start)
+        search(training, n_rows, queries, room, neighbours[start:stop], squares[start:stop])
+        found = neighbours[start:stop].reshape(-1)
+        for i in range(len(found)):
+            found[i] += (stop - start) * (found[i] >= start)
 
 
 @kernel
@@ -85,7 +97,7 @@ def search(
     training: np.ndarray,
     n_rows: int,
     queries: np.ndarray,
-    distances: np.ndarray,
+    room: Room,
     neighbours: np.ndarray,
     squares: np.ndarray,
 ) -> None:
@@ -94,9 +106,8 @@ def search(
         count = min(QUERIES, len(neighbours) - first)
         for panel in range(0, n_rows, PANEL):
             for query in range(0, count, 4):
-                _tile(training, panel, queries, first + query, distances, query)
-        for query in range(count):
-            _select(distances, query, n_rows, neighbours, squares, first + query)
+                _tile(training, panel, queries, first + query, room, query)
+        select(room, count, n_rows, first, neighbours, squares)
 
 
 @kernel
@@ -106,11 +117,11 @@ def search_rescaling(
     scalings: np.ndarray,
     bounds: np.ndarray,
     first_fold: int,
-    distances: np.ndarray,
+    room: Room,
     neighbours: np.ndarray,
     squares: np.ndarray,
 ) -> None:
-    """Like `search_folds`, for folds so small that standardising would outweigh searching.
+    """Like `_search_folds`, for folds so small that standardising would outweigh searching.
 
     All folds read one table, with NaN for gaps. `scalings` (folds, descriptors, 4) gives the
     fill, the clipping limits and the factor in its units, for folds from `first_fold` on.
@@ -127,29 +138,10 @@ def search_rescaling(
             for query in range(count):
                 scaling = scalings[fold_of[query] - first_fold]
                 sums = _rescaled_distances(table, panel, first + query, scaling)
-                _store_four(distances, query * distances.shape[1] + panel, sums)
+                record(room, query, panel, sums)
         for query in range(count):
-            for row in range(bounds[fold_of[query]], bounds[fold_of[query] + 1]):
-                distances[query, row] = np.inf
-            _select(distances, query, n_rows, neighbours, squares, first + query)
-
-
-@step
-def _load_four(array: np.ndarray, offset: int) -> Four:
-    return (
-        load(array, offset),
-        load(array, offset + LANES),
-        load(array, offset + 2 * LANES),
-        load(array, offset + 3 * LANES),
-    )
-
-
-@step
-def _store_four(array: np.ndarray, offset: int, values: Four) -> None:
-    store(array, offset, values[0])
-    store(array, offset + LANES, values[1])
-    store(array, offset + 2 * LANES, values[2])
-    store(array, offset + 3 * LANES, values[3])
+            rule_out(room, query, bounds[fold_of[query]], bounds[fold_of[query] + 1])
+        select(room, count, n_rows, first, neighbours, squares)
 
 
 @step
@@ -158,25 +150,24 @@ def _add_squares(sums: Four, rows: Four, query: Lanes) -> Four:
     return fma(a, a, sums[0]), fma(b, b, sums[1]), fma(c, c, sums[2]), fma(d, d, sums[3])
 
 
-@step
+@lean_step
 def _tile(
-    training: np.ndarray, panel: int, queries: np.ndarray, first: int, out: np.ndarray, slot: int
+    training: np.ndarray, panel: int, queries: np.ndarray, first: int, room: Room, slot: int
 ) -> None:
     """Four queries against a panel: sixteen sums in registers, for eight loads a descriptor."""
     zero = splat(0.0)
     a = b = c = d = (zero, zero, zero, zero)
     for j in range(len(training)):
-        rows = _load_four(training, j * training.shape[1] + panel)
+        rows = load_panel(training, j * training.shape[1] + panel)
         query = j * queries.shape[1] + first
         a = _add_squares(a, rows, splat_from(queries, query))
         b = _add_squares(b, rows, splat_from(queries, query + 1))
         c = _add_squares(c, rows, splat_from(queries, query + 2))
         d = _add_squares(d, rows, splat_from(queries, query + 3))
-    width = out.shape[1]
-    _store_four(out, slot * width + panel, a)
-    _store_four(out, (slot + 1) * width + panel, b)
-    _store_four(out, (slot + 2) * width + panel, c)
-    _store_four(out, (slot + 3) * width + panel, d)
+    record(room, slot, panel, a)
+    record(room, slot + 1, panel, b)
+    record(room, slot + 2, panel, c)
+    record(room, slot + 3, panel, d)
 
 
 @step
@@ -186,7 +177,7 @@ def _rescaled_distances(table: np.ndarray, panel: int, query: int, scaling: np.n
         limits = splat_from(scaling, 4 * j + 1), splat_from(scaling, 4 * j + 2)
         fill, factor = splat_from(scaling, 4 * j), splat_from(scaling, 4 * j + 3)
         own = _cleaned(splat_from(table, j * table.shape[1] + query), fill, limits)
-        rows = _load_four(table, j * table.shape[1] + panel)
+        rows = load_panel(table, j * table.shape[1] + panel)
         a = _add_square(a, (_cleaned(rows[0], fill, limits) - own) * factor)
         b = _add_square(b, (_cleaned(rows[1], fill, limits) - own) * factor)
         c = _add_square(c, (_cleaned(rows[2], fill, limits) - own) * factor)
@@ -205,85 +196,22 @@ def _add_square(sums: Lanes, difference: Lanes) -> Lanes:
     return fma(difference, difference, sums)
 
 
-@step
-def _select(
-    distances: np.ndarray,
-    slot: int,
-    n_rows: int,
-    neighbours: np.ndarray,
-    squares: np.ndarray,
-    query: int,
-) -> None:
-    """Insert the rows within a bound into a sorted list. Of equal distances, the first row wins."""
-    k, offset = neighbours.shape[1], slot * distances.shape[1]
-    for row in range(n_rows, distances.shape[1]):
-        distances[slot, row] = np.inf
-    for place in range(k):
-        neighbours[query, place], squares[query, place] = 0, np.inf
-    bound = splat(_bound(distances, offset, n_rows, k))
-    found = 0
-    for panel in range(0, n_rows, PANEL):
-        a, b, c, d = _load_four(distances, offset + panel)
-        near = _within(a, bound) | _within(b, bound) << LANES
-        near |= _within(c, bound) << 2 * LANES | _within(d, bound) << 3 * LANES
-        while near:
-            row = panel + trailing_zeros(near)
-            near &= near - 1
-            square = distances[slot, np.uint64(row)]
-            if square >= squares[query, k - 1]:
-                continue
-            rank = np.uint64(min(found, k - 1))
-            found += 1
-            while rank and squares[query, rank - np.uint64(1)] > square:
-                before = rank - np.uint64(1)
-                squares[query, rank] = squares[query, before]
-                neighbours[query, rank] = neighbours[query, before]
-                rank = before
-            neighbours[query, rank], squares[query, rank] = row, square
-
-
-@step
-def _bound(distances: np.ndarray, offset: int, n_rows: int, k: int) -> np.float32:
-    """A distance that k rows are within, and seldom many more.
-
-    It is the k-th least of the minima at a panel's 64 places, which takes no branch to find.
-    The minima go in the last row of `distances`, which no query uses.
-    """
-    a = b = c = d = splat(_FINITE)
-    for panel in range(0, n_rows, PANEL):
-        rows = _load_four(distances, offset + panel)
-        a, b = smaller(a, rows[0]), smaller(b, rows[1])
-        c, d = smaller(c, rows[2]), smaller(d, rows[3])
-    if k > PANEL:
-        return np.float32(_FINITE)
-    spare = QUERIES * distances.shape[1]
-    _store_four(distances, spare, (a, b, c, d))
-    zero, one = splat(0.0), splat(1.0)
-    below_a = below_b = below_c = below_d = zero
-    for place in range(PANEL):
-        other = splat_from(distances, spare + place)
-        below_a = if_greater(a, other, below_a + one, below_a)
-        below_b = if_greater(b, other, below_b + one, below_b)
-        below_c = if_greater(c, other, below_c + one, below_c)
-        below_d = if_greater(d, other, below_d + one, below_d)
-    wanted = splat(k)
-    ab = larger(if_greater(wanted, below_a, a, zero), if_greater(wanted, below_b, b, zero))
-    cd = larger(if_greater(wanted, below_c, c, zero), if_greater(wanted, below_d, d, zero))
-    return largest(larger(ab, cd))
-
-
 @kernel
 def vote(
     neighbours: np.ndarray,
     squares: np.ndarray,
     k: int,
     weighting: int,
-    target: np.ndarray,
+    targets: np.ndarray,
     bounds: np.ndarray,
     class_weights: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Set `out`, zero at first, to the weighted mean target or the classes' shares of weight."""
+    """Set `out`, zero at first, to the weighted mean target or the classes' shares of weight.
+
+    `targets` holds the training rows' targets, and then their logarithms.
+    """
+    target = targets[1 if weighting == GEOMETRIC else 0]
     for fold in range(len(bounds) - 1):
         for query in range(bounds[fold], bounds[fold + 1]):
             nearest = np.sqrt(np.float64(squares[query, 0]))
@@ -300,6 +228,8 @@ def vote(
             out[query, 0] += mean
             for output in range(out.shape[1]):
                 out[query, output] /= total
+            if weighting == GEOMETRIC:
+                out[query, 0] = np.exp(out[query, 0])
 
 
 @step

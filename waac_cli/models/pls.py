@@ -1,6 +1,5 @@
 """Partial least squares; for classes, PLS-DA on an indicator of each."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -29,7 +28,7 @@ def auto_components(pool_size: int, n_rows: int) -> list[int]:
 
 def _grams(folds: Folds, wanted: bool) -> Any:
     from waac_cli.models.pls_kernel import Grams, centred_rows
-    from waac_cli.models.simd import DOUBLE_LANES, aligned_zeros
+    from waac_cli.models.simd import DOUBLE_LANES, aligned_array
 
     size, n_rows = folds.columns.shape
     wanted = wanted and size <= 4 * n_rows and folds.n_folds * size**2 * 8 <= GRAM_BYTES
@@ -42,7 +41,7 @@ def _grams(folds: Folds, wanted: bool) -> Any:
         np.empty((count, folds.n_outputs, size)),
         np.empty((count, size)),
         np.empty((count, folds.n_outputs)),
-        aligned_zeros.py_func(math.prod(shape), float).reshape(shape),  # type: ignore[attr-defined]
+        aligned_array(shape, float),
     )
     for fold in range(count):
         x, xy, grams.x_mean[fold], grams.y_mean[fold] = centred_rows(folds, fold, np.arange(size))

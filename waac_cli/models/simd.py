@@ -5,6 +5,7 @@ maximum, and the hot loops need both. These operations are generic LLVM vectors,
 to whatever the processor has. Loads and stores take a flat offset and check no bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -205,3 +206,8 @@ def aligned_zeros(count: int, dtype: Any) -> np.ndarray:
     spare = np.zeros(count + LANES, dtype)
     skip = (64 - np.int64(spare.ctypes.data) % 64) % 64 // spare.itemsize
     return spare[skip : skip + count]
+
+
+def aligned_array(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """The same for Python to call."""
+    return aligned_zeros.py_func(math.prod(shape), dtype).reshape(shape)  # type: ignore[attr-defined]

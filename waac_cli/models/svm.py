@@ -17,12 +17,13 @@ _per_thread = threading.local()
 
 def _workspace(n_rows: int, spare_bytes: int) -> np.ndarray:
     """This thread's room for kernel rows. Fresh pages would cost as much as the fit."""
+    from waac_cli.models.simd import aligned_array
+
     width = n_rows + 32
     size = width * min(n_rows + 1, max(spare_bytes // (4 * width), FEWEST_CACHED_ROWS))
     if len(getattr(_per_thread, "workspace", ())) < size:
         _per_thread.workspace = ()
-        spare = np.empty(size + 16, np.float32)
-        _per_thread.workspace = spare[-spare.ctypes.data % 64 // 4 :]
+        _per_thread.workspace = aligned_array((size,), np.float32)
     return _per_thread.workspace[:size]
 
 

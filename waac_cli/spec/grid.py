@@ -46,8 +46,6 @@ def _value(parameter: Parameter, given: Any) -> Value:
         raise ValueError(f"values must be above {parameter.above:g}, and {given} is not")
     if parameter.at_least is not None and number < parameter.at_least:
         raise ValueError(f"values must be at least {parameter.at_least:g}, and {given} is not")
-    if parameter.at_most is not None and number > parameter.at_most:
-        raise ValueError(f"values must be at most {parameter.at_most:g}, and {given} is not")
     return parameter.decode(number)
 
 
