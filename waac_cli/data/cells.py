@@ -58,14 +58,13 @@ class Cells:
     def names(self) -> list[str]:
         return list(self.columns)
 
-    def column(self, name: str) -> pa.Array:
+    def column(self, name: str) -> pa.Array | pa.ChunkedArray:
         if name in self.clashes:
             raise InputError(
                 f"{self.source}: several columns are named '{name}', and their values differ. "
                 "Rename one, or set data.repeated_names to first, last or number (keep all)."
             )
-        column = self.columns[name]
-        return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        return self.columns[name]
 
     def text(self, name: str) -> np.ndarray:
         """A column as an object array of str, without the spaces around its cells."""

@@ -1,7 +1,7 @@
 """Columns of a table as descriptor values, and the messages for cells that are not numbers."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,19 +20,13 @@ class Matrix:
 
     columns: dict[str, np.ndarray]
     n_rows: int
+    hashes: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict)  # of rows, once known
 
     def values(self, names: Sequence[str], rows: np.ndarray | None = None) -> np.ndarray:
         """(rows, names), in column-major order."""
         x = np.empty((self.n_rows if rows is None else len(rows), len(names)), order="F")
         for j, name in enumerate(names):
             x[:, j] = self.columns[name] if rows is None else self.columns[name][rows]
-        return x
-
-    def by_rows(self, names: Sequence[str]) -> np.ndarray:
-        """(rows, names), in row-major order. A few columns at a time stay within the cache."""
-        x = np.empty((self.n_rows, len(names)))
-        for start in range(0, len(names), 32):
-            x[:, start : start + 32] = self.values(names[start : start + 32])
         return x
 
 

@@ -22,18 +22,25 @@ def text_hashes(texts: Sequence[str] | np.ndarray) -> np.ndarray:
 
 def value_hashes(matrix: Matrix, names: Sequence[str]) -> np.ndarray:
     """A hash for each row's values; 0 for a row that lacks most of them, which tells nothing."""
-    hashes, known = np.zeros(matrix.n_rows, np.uint64), np.zeros(matrix.n_rows, np.int64)
+    if (known := matrix.hashes.get(tuple(names))) is not None:
+        return known
+    hashes, n_gaps = np.zeros(matrix.n_rows, np.uint64), np.zeros(matrix.n_rows, np.int64)
+    values = np.empty(matrix.n_rows)
+    bits = values.view(np.uint64)
     for name in names:
-        values = matrix.columns[name] + 0.0  # a copy, and -0.0 becomes 0.0
-        gaps = np.isnan(values)
-        values[gaps] = np.inf
-        known += ~gaps
-        bits = values.view(np.uint64)
-        bits += np.uint64(1) << (_DROPPED_BITS - np.uint64(1))
-        hashes += (bits >> _DROPPED_BITS) + np.uint64(1)
+        np.add(matrix.columns[name], 0.0, out=values)  # -0.0 becomes 0.0
+        if (gaps := np.isnan(values)).any():
+            values[gaps] = np.inf
+            n_gaps += gaps
+        bits += np.uint64(3) << (_DROPPED_BITS - np.uint64(1))  # rounds, and lifts 0 to 1
+        bits >>= _DROPPED_BITS
+        hashes += bits
         hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    return np.where(3 * known > len(names), hashes | np.uint64(1), np.uint64(0))
+        hashes ^= np.right_shift(hashes, np.uint64(29), out=bits)
+    hashes |= np.uint64(1)
+    hashes[3 * (len(names) - n_gaps) <= len(names)] = 0
+    matrix.hashes[tuple(names)] = hashes
+    return hashes
 
 
 def are_distinctive(matrix: Matrix, names: Sequence[str], rows: np.ndarray) -> bool:
@@ -80,9 +87,11 @@ def _by_values(compounds: Compounds, distinctive: bool) -> np.ndarray:
 def repeated_among(new: Compounds, known: Compounds) -> np.ndarray:
     """Mask of the rows of `new` whose compound is in `known`."""
     new_values, known_values = (_by_values(c, known.distinctive) for c in (new, known))
+    by_values = (new_values != 0) & np.isin(new_values, known_values)
+    if not new.structures.any():
+        return by_values
     by_structure = np.isin(new.structures, known.structures)
     by_structure |= (new_values != 0) & np.isin(new_values, known_values[known.structures == 0])
-    by_values = (new_values != 0) & np.isin(new_values, known_values)
     return np.where(new.structures != 0, by_structure, by_values)
 
 
@@ -91,8 +100,10 @@ def compound_groups(compounds: Compounds) -> np.ndarray:
     values = _by_values(compounds, compounds.distinctive)
     has_structure = compounds.structures != 0
     # Equal values link two rows only if one of them has no structure to say otherwise.
-    needed = ~has_structure | np.isin(values, values[~has_structure])
-    return linked(compounds.structures, np.where(needed, values, np.uint64(0)))
+    needless = has_structure.copy()
+    if has_structure.any():
+        needless[has_structure] = ~np.isin(values[has_structure], values[~has_structure])
+    return linked(compounds.structures, np.where(needless, np.uint64(0), values))
 
 
 def linked(*keys: np.ndarray) -> np.ndarray:

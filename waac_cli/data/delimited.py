@@ -92,7 +92,7 @@ def _blocks(
 
 
 def _texts(start: str, stream: IO[str], source: str) -> Iterator[str]:
-    while text := _whole_rows(start + stream.read(BLOCK_CHARACTERS), stream, source):
+    while text := _whole_rows([start, stream.read(BLOCK_CHARACTERS)], stream, source):
         yield text
         start = ""
 
@@ -123,9 +123,9 @@ def _head_lines(stream: IO[str], source: str) -> list[str]:
     return lines
 
 
-def _whole_rows(text: str, stream: IO[str], source: str) -> str:
-    """`text` continued to the end of its last row, which a quoted cell may spread over lines."""
-    parts = [text, _line(stream, source)]
+def _whole_rows(begun: list[str], stream: IO[str], source: str) -> str:
+    """Text continued to the end of its last row, which a quoted cell may spread over lines."""
+    parts = [*begun, _line(stream, source)]
     quotes = sum(part.count('"') for part in parts if '"' in part)
     while quotes % 2 and parts[-1] and len(parts) < HEAD_ROWS:
         parts.append(_line(stream, source))

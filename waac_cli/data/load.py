@@ -1,9 +1,7 @@
 """Tables to a Dataset. The order is: parse, roles, split, and only then anything learnt."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,9 +15,8 @@ from waac_cli.data.compounds import compound_groups, identify, linked, repeated_
 from waac_cli.data.dataset import EXTERNAL, INTERNAL_TEST, TRAIN, Compounds, Dataset, Schema, Task
 from waac_cli.data.partition import assign_sets, group_hashes, split_method
 from waac_cli.data.samples import Progress, Samples, read_like_training
-from waac_cli.data.settings import MAX_MISSING, PATH_KEYS, DataSpec
+from waac_cli.data.settings import MAX_MISSING, DataSpec
 from waac_cli.data.survey import Survey, survey_table
-from waac_cli.data.table import MOST_BYTES
 from waac_cli.data.targets import class_codes, classes_of, label_key
 from waac_cli.errors import InputError, listing
 
@@ -30,22 +27,7 @@ def load_dataset(spec: DataSpec, seed: int, jobs: int = 1, progress: Progress = 
     """`progress` is told (done, total) while descriptors are computed from structures."""
     if not spec.target:
         raise InputError("data.target is empty. Give the name of the column to predict.")
-    with ThreadPoolExecutor(1) as background:
-        hashes = background.submit(input_hashes, spec)
-        dataset = _Loading(spec, seed, jobs, progress).dataset()
-    dataset.account["inputs"] = hashes.result()
-    return dataset
-
-
-def input_hashes(spec: DataSpec) -> dict[str, str]:
-    """The SHA-256 of each file, by its key. A file that will be refused is passed over."""
-    hashes = {}
-    for key in PATH_KEYS:
-        path = getattr(spec, key)
-        if isinstance(path, Path) and path.is_file() and path.stat().st_size <= MOST_BYTES:
-            with path.open("rb") as stream:
-                hashes[key] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return hashes
+    return _Loading(spec, seed, jobs, progress).dataset()
 
 
 def dataset_from_arrays(
@@ -75,7 +57,7 @@ def dataset_from_arrays(
     account = accounts.new_account([], left_out) | {"rows_read": len(x), "rows_used": len(x)}
     accounts.add_gaps(account, matrix, pool)
     return Dataset(
-        x=matrix.by_rows(pool),
+        x=matrix.values(pool),
         y=y.astype(float),
         names=pool,
         ids=(rows + 1).astype(str),
@@ -141,7 +123,7 @@ class _Loading:
         accounts.add_gaps(account, matrix, pool)
         accounts.add_near_copies(account, matrix, pool, self.training, y, schema)
         return Dataset(
-            x=matrix.by_rows(pool),
+            x=matrix.values(pool),
             y=y,
             names=pool,
             ids=ids.astype(str),

@@ -83,7 +83,7 @@ def read_measured(
     notes += repeated_note(samples.ids, repeated)
     if not known.distinctive and not new.structures.all():
         notes.append(INDISTINCT_NOTE)
-    x = samples.matrix.by_rows(needed)
+    x = samples.matrix.values(needed)
     if with_gaps := np.isnan(x).any(axis=1).sum():
         notes.append(f"Rows with gaps, which get the training median: {with_gaps:,}.")
     return Measured(samples.ids.astype(str), x, samples.y, repeated, notes)
@@ -142,7 +142,7 @@ class _RowReader:
             values[name] = numbers.values
         for row in np.flatnonzero(np.isin(cells.rows, list(cells.ragged))):
             problems[row] = f"the row has {cells.ragged[cells.rows[row]]}"
-        x = Matrix(values, len(cells)).by_rows(self.needed)
+        x = Matrix(values, len(cells)).values(self.needed)
         notes = self._gap_notes(np.isnan(x), problems)
         x[problems != ""] = np.nan
         ids = row_ids(cells, self.id_name, self.rows_read + 1)

@@ -73,6 +73,10 @@ def is_error_sentence(cell: str) -> bool:
     return _ERROR_SENTENCE.fullmatch(normalised(cell)) is not None
 
 
+def in_one_piece(text: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(text, f"^({pattern})$"), dtype=bool)
 
@@ -97,7 +101,7 @@ def parse_numbers(
     values = None if mark == "comma" else _cast(text)
     numbers = Numbers(values) if values is not None else _parse_mixed(text, mark, mark_is_given)
     values = numbers.values
-    if not (np.abs(values) < abs(_DRAGON_GAP)).all():
+    if not (values.min(initial=0) > _DRAGON_GAP and values.max(initial=0) < _OVERFLOW):
         values = np.where(np.abs(values) < _OVERFLOW, values, np.nan)
         is_gap = values == _DRAGON_GAP
         if is_gap.any() and not (np.abs(values[~is_gap] - _DRAGON_GAP) < 500).any():
@@ -130,7 +134,7 @@ def _cast(text: pa.Array) -> np.ndarray | None:
 
 def _parse_mixed(text: pa.Array, table_mark: Mark, mark_is_given: bool) -> Numbers:
     """Read each distinct cell once: plain numbers in bulk, and the rest one by one."""
-    encoded = pc.utf8_trim_whitespace(text).dictionary_encode()
+    encoded = in_one_piece(pc.utf8_trim_whitespace(text)).dictionary_encode()
     cells, cell_of_row = encoded.dictionary, np.asarray(encoded.indices)
     mark = table_mark if mark_is_given else decimal_mark(cells) or table_mark
     points_group = mark == table_mark == "comma"

@@ -33,6 +33,7 @@ class Samples:
     left_out: dict[str, list[str]] = field(default_factory=dict)  # reason: ids
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    _hashes: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, cells: Cells, id_name: str | None) -> "Samples":
@@ -48,7 +49,7 @@ class Samples:
 
     @property
     def matrix(self) -> Matrix:
-        return Matrix(self.values, len(self))
+        return Matrix(self.values, len(self), self._hashes)
 
     @property
     def labels(self) -> np.ndarray:
@@ -66,7 +67,7 @@ class Samples:
                 "that waac inspect finds in it."
             )
         self.left_out.setdefault(reason, []).extend(self.ids[mask].tolist())
-        keep = ~mask
+        keep, self._hashes = ~mask, {}
         self.cells = self.cells.keep(keep)
         self.ids, self.y, self.structures = self.ids[keep], self.y[keep], self.structures[keep]
         self.values = {name: column[keep] for name, column in self.values.items()}

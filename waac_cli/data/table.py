@@ -15,7 +15,7 @@ from waac_cli.data.cells import Block, Cells, columns_of
 from waac_cli.data.delimited import read_delimited
 from waac_cli.data.keys import validated
 from waac_cli.data.layout import MOST_COLUMNS, Layout
-from waac_cli.data.numbers import Mark, decimal_mark, matches
+from waac_cli.data.numbers import Mark, decimal_mark, in_one_piece, matches
 from waac_cli.data.settings import TableSettings
 from waac_cli.data.workbook import WORKBOOK_SUFFIXES, read_workbook
 from waac_cli.errors import InputError, listing, suggestion
@@ -253,7 +253,7 @@ def _transposed(cells: Cells, settings: TableSettings) -> Cells:
     corner, *samples = cells.names
     if not samples:
         raise InputError(f"{cells.source} has one column, so no samples. Check data.delimiter.")
-    by_sample = pa.concat_arrays([cells.column(sample) for sample in samples])
+    by_sample = pa.concat_arrays([in_one_piece(cells.column(sample)) for sample in samples])
     order = np.arange(len(by_sample)).reshape(len(samples), len(cells)).T.ravel()
     by_name = by_sample.take(order)
     columns = [by_name.slice(i * len(samples), len(samples)) for i in range(len(cells))]

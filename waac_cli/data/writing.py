@@ -29,6 +29,8 @@ def write_csv(
 
 def unguarded(text: pa.Array) -> pa.Array:
     """Text as it was before `write_csv` put an apostrophe in front of it."""
+    if not pc.any(pc.starts_with(text, "'")).as_py():
+        return text
     return pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1")
 
 

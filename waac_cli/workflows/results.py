@@ -46,6 +46,7 @@ def write_results(
     files.write_table(folder / "descriptors.csv", descriptors)
 
     member, account = delivery.model.members[0], problem.dataset.account
+    inputs = folder.record()["inputs"]
     summary = describe_choice(problem, chosen, member) | {
         "statistics": statistics,
         "verdict": assessment.judge(problem, delivery),
@@ -70,8 +71,8 @@ def write_results(
         "search": _effort(states, seconds),
         "warnings": account.get("warnings", []) + _unconverged(states),
         "notes": advice.crowded_parameters(problem) + advice.parameters_on_edge(problem, chosen),
-        "data": account,
-        "inputs": folder.record()["inputs"],
+        "data": account | {"inputs": inputs},
+        "inputs": inputs,
         "settings": problem.settings.given(),
         "versions": {"waac": __version__, "python": platform.python_version()}
         | {library: version(library) for library in LIBRARIES},

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from waac_cli.data.archive import dataset_to_arrays
-from waac_cli.data.load import input_hashes, load_dataset
+from waac_cli.data.load import load_dataset
 from waac_cli.data.settings import PATH_KEYS
+from waac_cli.data.table import MOST_BYTES
 from waac_cli.engine.delivery import repeats_of_run
 from waac_cli.engine.problem import Problem
 from waac_cli.errors import InputError, Stopped, listing
@@ -116,10 +117,15 @@ def _inputs(spec: Spec) -> dict[str, Path]:
 
 
 def _input_hashes(spec: Spec) -> dict[str, str]:
+    """The SHA-256 of each file, by its key. A file that the reader will refuse is passed over."""
+    hashes = {}
     for key, path in _inputs(spec).items():
         if not path.is_file():
             raise InputError(f"data.{key}: there is no file {path}.")
-    return input_hashes(spec.data)
+        if path.stat().st_size <= MOST_BYTES:
+            with path.open("rb") as stream:
+                hashes[key] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return hashes
 
 
 def _completion(spec: Spec, problem: Problem, record: dict[str, Any]) -> dict[str, Any]:
