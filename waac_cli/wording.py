@@ -1,8 +1,13 @@
-"""Numbers as the terminal and the report show them."""
+"""Numbers and names as the terminal and the report show them."""
 
 from collections.abc import Mapping
 from typing import Any
 
+# The statistics that stand for a model wherever several are shown.
+HEADLINES = {
+    "regression": ("rmse", "mae", "r2", "bias", "residual_slope"),
+    "classification": ("accuracy", "balanced_accuracy", "mcc", "roc_auc"),
+}
 METRIC_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
@@ -34,6 +39,16 @@ def statistic(name: str, value: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def by_reason(left_out: Mapping[str, str]) -> dict[str, list[str]]:
+    """The columns that were left out, under reasons without their particulars."""
+    names: dict[str, list[str]] = {}
+    for name, reason in left_out.items():
+        if (twin := reason.removeprefix("duplicate of ")) != reason:
+            name, reason = f"{name} (= {twin})", "duplicate"
+        names.setdefault("id" if reason == "an id" else reason.split(" (")[0], []).append(name)
+    return names
 
 
 def assignments(parameters: Mapping[str, Any]) -> str:

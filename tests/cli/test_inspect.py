@@ -21,6 +21,13 @@ def inspect(tmp_path):
     return lambda *options: CliRunner().invoke(waac, ["inspect", str(path), *options])
 
 
+def test_a_spec_stands_for_its_training_table(tmp_path, waac):
+    (tmp_path / "table.csv").write_text(TABLE)
+    (tmp_path / "s.yaml").write_text("data: {train: table.csv, target: mp, ranges: drop}")
+    found = json.loads(waac("inspect", "s.yaml", "--set", "data.exclude=b", "--json").stdout)
+    assert (found["rows"], found["descriptors"]) == (3, ["[red]a"])
+
+
 def test_json(inspect):
     found = json.loads(inspect("--target", "MP", "--set", "data.ranges=midpoint", "--json").stdout)
     assert (found["rows"], found["id"], found["target"]) == (4, "name", "mp")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from waac_cli.data import delimited, table
 from waac_cli.data.columns import checked, numbers_in
 from waac_cli.data.settings import TableSettings
-from waac_cli.data.table import read_table, read_text_table
+from waac_cli.data.table import read_table
 from waac_cli.data.writing import write_csv
 from waac_cli.errors import InputError
 
@@ -31,6 +32,11 @@ def save_workbook(path, **sheets):
             sheet.append(row)
     book.save(path)
     return path
+
+
+def read_text_table(path, keys):
+    cells = read_table(path, TableSettings(**keys))
+    return pd.DataFrame({name: cells.text(name) for name in cells.names}, dtype=object)
 
 
 def values(path, names, **keys):

@@ -1,27 +1,39 @@
 """waac inspect: how a table is read."""
 
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import click
 
-from waac_cli.cli.terminal import json_option, set_option, show, show_json, show_table
+from waac_cli.cli.terminal import jobs_option, json_option, set_option, show, show_json, show_table
 from waac_cli.errors import listing
+from waac_cli.machine import allowed_cores
+from waac_cli.wording import by_reason
 
 
 @click.command("inspect")
-@click.argument("table", type=click.Path(path_type=Path))
+@click.argument("table", metavar="TABLE_OR_SPEC", type=click.Path(path_type=Path))
 @click.option("--target", metavar="COLUMN", help="The column to predict.")
 @set_option
+@jobs_option
 @json_option
-def command(table: Path, target: str | None, overrides: tuple[str, ...], as_json: bool) -> None:
-    """Show each column's role, and what is left out and why."""
-    from waac_cli.data.inspection import inspect_table
-    from waac_cli.data.keys import data_overrides
+def command(
+    table: Path, target: str | None, overrides: tuple[str, ...], jobs: int | None, as_json: bool
+) -> None:
+    """Show each column's role, and what is left out and why.
 
-    keys = data_overrides(overrides) | ({} if target is None else {"target": target})
-    result = inspect_table(table, keys)
+    Given a spec, show its training table.
+    """
+    from waac_cli.data.inspection import inspect_spec, inspect_table
+    from waac_cli.data.keys import data_overrides
+    from waac_cli.spec.reading import SPEC_SUFFIXES, read_spec
+
+    jobs = jobs or allowed_cores()
+    if table.suffix.lower() in SPEC_SUFFIXES and table.is_file():
+        result = inspect_spec(read_spec(table, target, None, overrides).data, jobs)
+    else:
+        keys = data_overrides(overrides) | ({} if target is None else {"target": target})
+        result = inspect_table(table, keys, jobs)
     if as_json:
         show_json(result)
     else:
@@ -47,20 +59,10 @@ def _show_account(result: dict[str, Any]) -> None:
     for label, fact in facts.items():
         if fact:
             show(f"{label:<12} {fact}")
-    if rows := _left_out_by_reason(result["left_out"]):
+    if rows := [(why, listing(names, 12)) for why, names in by_reason(result["left_out"]).items()]:
         show()
         show_table(["Left out", "Columns"], rows, text_columns=2)
     if result["notes"]:
         show()
     for note in result["notes"]:
         show(note)
-
-
-def _left_out_by_reason(left_out: dict[str, str]) -> list[tuple[str, str]]:
-    names = defaultdict(list)
-    for name, reason in left_out.items():
-        if reason.startswith("duplicate of "):
-            names["duplicate"].append(f"{name} (= {reason.removeprefix('duplicate of ')})")
-        else:
-            names[reason.split(" (")[0]].append(name)
-    return [(reason, listing(columns, 12)) for reason, columns in names.items()]

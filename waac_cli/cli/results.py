@@ -5,14 +5,19 @@ from typing import Any
 
 from waac_cli.cli.terminal import show, show_table
 from waac_cli.errors import listing
-from waac_cli.wording import METRIC_NAMES, assignments, counted, duration, figure, statistic
+from waac_cli.wording import (
+    HEADLINES,
+    METRIC_NAMES,
+    assignments,
+    counted,
+    duration,
+    figure,
+    statistic,
+)
 
 Json = Mapping[str, Any]
 
-COLUMNS = {
-    "regression": ("rmse", "mae", "r2", "bias", "residual_slope", "predicted_sd"),
-    "classification": ("accuracy", "balanced_accuracy", "mcc", "roc_auc"),
-}
+COLUMNS = HEADLINES | {"regression": (*HEADLINES["regression"], "predicted_sd")}
 MOST_NAMES = 120
 
 

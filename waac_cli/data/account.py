@@ -1,6 +1,5 @@
 """What was done to the data, as JSON and as sentences."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from waac_cli.data.dataset import Schema
 from waac_cli.data.leaks import LEAKS, near_copies
 from waac_cli.data.samples import Samples
 from waac_cli.errors import listing
+from waac_cli.wording import by_reason
 
 _MOST_LISTED = 1000
 
@@ -23,12 +23,8 @@ def new_account(tables: Sequence[Samples], left_out: dict[str, str]) -> dict[str
     used = sum(map(len, tables))
     notes = [note for table in tables for note in (*table.notes, *table.row_notes)]
     warnings = [warning for table in tables for warning in table.warnings]
-    kinds = Counter(
-        "duplicate" if why.startswith("duplicate of") else why.split(" (")[0].split(";")[0]
-        for why in left_out.values()
-    )
-    if kinds:
-        counts = ", ".join(f"{kind} ({count:,})" for kind, count in kinds.most_common())
+    if kinds := sorted(by_reason(left_out).items(), key=lambda kind: -len(kind[1])):
+        counts = ", ".join(f"{why.split(';')[0]} ({len(names):,})" for why, names in kinds)
         notes.append(f"Columns left out: {counts}.")
     if leaks := [f"{name} ({why})" for name, why in left_out.items() if why in LEAKS]:
         notes.append(

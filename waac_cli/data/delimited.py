@@ -1,12 +1,8 @@
 """Delimited text, plain or compressed, read block by block."""
 
-import bz2
 import csv
-import gzip
 import io
-import lzma
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,49 +16,20 @@ from waac_cli.data.cells import Block, columns_of
 from waac_cli.data.layout import HEAD_ROWS, Layout, find_layout
 from waac_cli.data.numbers import is_number
 from waac_cli.data.settings import TableSettings
+from waac_cli.data.text_files import LONGEST_LINE, open_text
 from waac_cli.data.threads import map_ahead
 from waac_cli.errors import InputError
 
 BLOCK_CHARACTERS = 8_000_000
-LONGEST_LINE = 20_000_000
 _HEAD_CHARACTERS = 500_000
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _NO_DELIMITER = "\x1f"
 
 
 def read_delimited(
     path: Path, settings: TableSettings, header_optional: bool
 ) -> Iterator[tuple[Layout, Block]]:
-    opener = _OPENERS.get(path.suffix.lower(), open)
-    try:
-        with opener(path, "rb") as binary:
-            encoding = settings.encoding or _encoding(binary)
-            binary.seek(0)
-            stream = io.TextIOWrapper(binary, encoding)
-            yield from _blocks(stream, settings, path.name, header_optional)
-    except UnicodeError:
-        raise InputError(
-            f"{path.name} is not text in the expected encoding. Save it as UTF-8 CSV or xlsx, or "
-            "name its encoding, as in data.encoding=cp1251."
-        ) from None
-    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, csv.Error) as error:
-        raise InputError(f"{path.name} is damaged ({error}). Copy or export it again.") from None
-
-
-def _encoding(binary: IO[bytes]) -> str:
-    """Only bytes outside ASCII tell encodings apart, so the first stretch with some decides."""
-    stretches = iter(lambda: binary.read(1 << 16), b"")
-    sample = next((stretch for stretch in stretches if not stretch.isascii()), None)
-    if sample is None:
-        return "utf-8"
-    from charset_normalizer import from_bytes
-
-    sample += binary.readline(LONGEST_LINE)  # so as not to end inside a character
-    sample += binary.read(len(sample) % 2 if b"\0" in sample else 0)
-    usual = ["utf_8", "utf_16", "cp1252"]
-    possible = from_bytes(sample, cp_isolation=usual, threshold=np.inf, preemptive_behaviour=False)
-    fitting = {name for match in possible for name in match.could_be_from_charset}
-    return next((name for name in usual if name in fitting), "utf-8")
+    with open_text(path, settings.encoding) as stream:
+        yield from _blocks(stream, settings, path.name, header_optional)
 
 
 def _blocks(

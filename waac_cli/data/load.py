@@ -19,6 +19,7 @@ from waac_cli.data.settings import MAX_MISSING, DataSpec
 from waac_cli.data.survey import Survey, survey_table
 from waac_cli.data.targets import class_codes, classes_of, label_key
 from waac_cli.errors import InputError, listing
+from waac_cli.wording import counted
 
 FEWEST_ROWS = 3
 
@@ -171,7 +172,7 @@ class _Loading:
     def _check_rows(self, count: int) -> None:
         if count < FEWEST_ROWS:
             raise InputError(
-                f"{self.source} leaves {count} usable training row{'s' * (count != 1)}, and a "
+                f"{self.source} leaves {counted(count, 'usable training row')}, and a "
                 f"model needs at least {FEWEST_ROWS}. Add rows, or set data.external=none."
             )
 

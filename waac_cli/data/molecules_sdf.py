@@ -1,14 +1,11 @@
 """An SD file as a table of text."""
 
-import gzip
 import re
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import pandas as pd
-
 from waac_cli.data.molecules_rdkit import quiet_rdkit
+from waac_cli.data.text_files import open_text
 from waac_cli.errors import InputError
 
 _OWN_COLUMNS = ("id", "smiles")
@@ -17,50 +14,37 @@ _END_OF_STRUCTURE = re.compile(r"^M +END.*\n?", re.MULTILINE)
 _PROPERTY = re.compile(r"^>[^<\n]*<(.+)>.*\n((?:(?!>[^<\n]*<.+>).+\n)*)", re.MULTILINE)
 
 
-def read_sdf(path: Path | str) -> pd.DataFrame:
-    """A row per record: `id` (its title, or else its number), `smiles`, then the properties.
+def read_sdf(path: Path, encoding: str | None = None) -> dict[str, list[str]]:
+    """Columns with a cell per record: `id` (its title, or else its number), `smiles`, properties.
 
     A structure that cannot be read leaves `smiles` empty. A property that is itself named `id` or
     `smiles` becomes `id_property` or `smiles_property`.
     """
     rows, has_structures = [], False
-    try:
-        with quiet_rdkit():
-            for number, record in enumerate(_records(Path(path)), start=1):
-                has_structures = has_structures or bool(_END_OF_STRUCTURE.search(record))
-                title = record.partition("\n")[0].strip()
-                rows.append(
-                    {"id": title or str(number), "smiles": _smiles(record), **_properties(record)}
-                )
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"{path} cannot be read: {reason}.") from error
+    with quiet_rdkit(), open_text(path, encoding) as stream:
+        for number, record in enumerate(_records(stream), start=1):
+            has_structures = has_structures or bool(_END_OF_STRUCTURE.search(record))
+            title = record.partition("\n")[0].removeprefix("\ufeff").strip()
+            rows.append(
+                {"id": title or str(number), "smiles": _smiles(record), **_properties(record)}
+            )
     if not has_structures:
         raise InputError(f"{path} is not an SD file: it holds no structure that ends in 'M  END'.")
-    return pd.DataFrame(rows, dtype=object).fillna("")
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name, "") for row in rows] for name in names}
 
 
-def _records(path: Path) -> Iterator[str]:
+def _records(stream: Iterable[str]) -> Iterator[str]:
     """Split here, because RDKit's own reader loses the properties of a record that it rejects."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
     lines: list[str] = []
-    with opener(path, "rt", encoding="latin-1") as stream:  # keeps every byte for `_decoded`
-        for line in stream:
-            if line.rstrip() == "$$$$":
-                yield _decoded(lines)
-                lines = []
-            else:
-                lines.append(line)
+    for line in stream:
+        if line.rstrip() == "$$$$":
+            yield "".join(lines)
+            lines = []
+        else:
+            lines.append(line)
     if any(line.strip() for line in lines):
-        yield _decoded([*lines, "\n"])
-
-
-def _decoded(lines: list[str]) -> str:
-    raw = "".join(lines).encode("latin-1")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace")
+        yield "".join(lines) + "\n"
 
 
 def _smiles(record: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +12,6 @@ from waac_cli.data.numbers import NO_LABEL, is_number, is_word
 from waac_cli.data.smiles_text import holds_smiles, is_smiles_heading
 from waac_cli.data.table import is_unnamed
 from waac_cli.errors import InputError, listing
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _THING = "compound|cmpd|cpd|comp|mol|molecule|molecular|sample|substance|chemical|drug|ligand|data"
 _ID = re.compile(rf"(({_THING}|record|row|entry|reg) ?)?(id|identifier)s?")
@@ -96,17 +92,6 @@ def find_smiles(cells: Cells, wanted: str | None) -> str | None:
     # 'smiles' before 'solvent_smiles' before a column whose name says nothing.
     ranks = {name: (name_key(name) != "smiles", "smi" not in name_key(name)) for name in found}
     return min(found, key=ranks.__getitem__, default=None)
-
-
-def find_smiles_column(frame: "pd.DataFrame", name: str | None) -> str:
-    """The column of structures in a table of text, or an InputError."""
-    columns = {str(title): pa.array(frame[title].tolist(), pa.string()) for title in frame.columns}
-    found = find_smiles(Cells("The table", columns, np.arange(len(frame))), name)
-    if found is None:
-        raise InputError(
-            f"No column looks like SMILES among {listing(list(columns))}. Name it in data.smiles."
-        )
-    return found
 
 
 def _set_word(label: str) -> str:

@@ -15,6 +15,7 @@ from waac_cli.data.settings import TableSettings
 from waac_cli.data.table import is_unnamed, read_table
 from waac_cli.data.targets import class_codes, read_labels, read_quantity, with_targets
 from waac_cli.errors import InputError, listing
+from waac_cli.wording import counted
 
 Progress = Callable[[int, int], None] | None
 _LONGEST_ID = 1000
@@ -122,7 +123,7 @@ class Samples:
     @property
     def row_notes(self) -> list[str]:
         return [
-            f"{self.cells.source}: {len(ids):,} row{'s' * (len(ids) > 1)} left out for having "
+            f"{self.cells.source}: {counted(len(ids), 'row')} left out for having "
             f"{reason} ({listing(ids, 5)})."
             for reason, ids in self.left_out.items()
         ]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from waac_cli.errors import InputError
+from waac_cli.wording import counted
 
 MOST_KENNARD_STONE_ROWS = 30_000
 
@@ -45,7 +46,7 @@ def check_class_sizes(y: np.ndarray, classes: Sequence[Any], n_folds: int) -> No
         return
     fewer_folds = f"set objective.folds={count}, " if count >= 2 else ""
     raise InputError(
-        f"Class '{classes[smallest]}' has {count} training row{'s' * (count != 1)}, too few for "
+        f"Class '{classes[smallest]}' has {counted(count, 'training row')}, too few for "
         f"{n_folds} folds. Merge it with another class, {fewer_folds}or remove its rows. "
         "If the target is a quantity, set data.task=regression."
     )

@@ -5,23 +5,19 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from waac_cli.data.cells import Block, Cells, columns_of
+from waac_cli.data.cells import Block, Cells
 from waac_cli.data.delimited import read_delimited
-from waac_cli.data.keys import validated
 from waac_cli.data.layout import MOST_COLUMNS, Layout
 from waac_cli.data.numbers import Mark, decimal_mark, in_one_piece, matches
 from waac_cli.data.settings import TableSettings
 from waac_cli.data.workbook import WORKBOOK_SUFFIXES, read_workbook
 from waac_cli.errors import InputError, listing, suggestion
-
-if TYPE_CHECKING:
-    import pandas as pd
+from waac_cli.wording import counted
 
 MOST_CELLS = 200_000_000
 MOST_BYTES = 2_000_000_000
@@ -57,14 +53,6 @@ def read_table(
     return _joined(read_blocks(path, settings, expected, header_optional), settings)
 
 
-def read_text_table(path: Path | str, overrides: dict[str, Any]) -> "pd.DataFrame":
-    """The whole table with every cell as text. `overrides` are keys of the data section."""
-    import pandas as pd
-
-    cells = read_table(Path(path), validated(TableSettings, overrides, "data"))
-    return pd.DataFrame({name: cells.text(name) for name in cells.names}, dtype=object)
-
-
 def is_unnamed(name: str) -> bool:
     """Our own name for a column without one, which is also pandas', or readr's."""
     return re.fullmatch(r"Unnamed: \d+(\.\d+)?|\.\.\.\d+", name) is not None
@@ -94,10 +82,10 @@ def _raw_blocks(
     elif re.search(r"\.(sdf?|mol)(\.gz)?$", path.name, re.IGNORECASE):
         from waac_cli.data.molecules import read_sdf
 
-        frame = read_sdf(path).fillna("").astype(str)
-        layout = Layout(list(frame.columns), 0, frame.shape[1])
-        columns = columns_of(frame.to_numpy().tolist(), layout.width)
-        yield layout, Block(columns, 1 + np.arange(len(frame)), {})
+        named = read_sdf(path, settings.encoding)
+        columns = [pa.array(cells, pa.string()) for cells in named.values()]
+        rows = 1 + np.arange(len(columns[0]))
+        yield Layout(list(named), 0, len(named)), Block(columns, rows, {})
     else:
         yield from read_delimited(path, settings, header_optional)
 
@@ -180,7 +168,7 @@ def _ragged_rows(block: Block, layout: Layout, is_data: np.ndarray, pad: bool) -
     while width > 1 and not layout.names[width - 1]:  # a row may stop short of unnamed columns
         width -= 1
     return {
-        row: f"{count} cell{'s' * (count != 1)} where the table has {width} columns"
+        row: f"{counted(count, 'cell')} where the table has {width} columns"
         for row, count in sorted(counts.items())
         if is_data[row - block.rows[0]]
         and (count > len(layout.names) or (count < width and not pad))

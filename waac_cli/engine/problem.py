@@ -172,12 +172,13 @@ class Problem:
             held_out = self.deal(rows, HOLDOUT_PARTS, Stream.FOLDS, repeat) == 0
         return np.where(held_out, 0, -1)
 
-    def objective(self, repeat: Repeat, spare_bytes: int) -> Objective:
+    def scoring_folds(self, repeat: Repeat) -> Folds:
         rows = self.rows(repeat)[0]
-        folds = self.folds(repeat, rows, self.fold_of(repeat, rows))
-        return Objective(
-            self.model, folds, self.metric, self.settings.objective.size_penalty, spare_bytes
-        )
+        return self.folds(repeat, rows, self.fold_of(repeat, rows))
+
+    def objective(self, repeat: Repeat, spare_bytes: int) -> Objective:
+        folds, penalty = self.scoring_folds(repeat), self.settings.objective.size_penalty
+        return Objective(self.model, folds, self.metric, penalty, spare_bytes)
 
     def axes(self, pool_size: int, n_rows: int) -> list[np.ndarray]:
         return self.model.axes(self.settings.model.values, pool_size, n_rows)

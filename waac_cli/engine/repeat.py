@@ -10,6 +10,7 @@ from waac_cli.engine.problem import Problem, Repeat
 from waac_cli.engine.state import HISTORY, RepeatState
 from waac_cli.engine.team import Team
 from waac_cli.search.base import Candidates
+from waac_cli.search.drawing import subset_sizes
 
 
 class LiveRepeat:
@@ -39,7 +40,7 @@ class LiveRepeat:
         history: list[tuple[float, ...]] = []
         while not self.strategy.finished:
             self.batch = self.batch or self.strategy.ask()
-            sizes = np.bitwise_count(np.packbits(self.batch.subsets, axis=1)).sum(1, np.int64)
+            sizes = subset_sizes(self.batch.subsets)
             effective = self.objective.effective(self.batch, sizes)
             scores = self.objective.try_scores(effective, self.team, deadline)
             if scores is None:

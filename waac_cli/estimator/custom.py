@@ -32,8 +32,7 @@ class CustomProblem(Problem):
         return self.model.describe(values, self.classification)
 
     def objective(self, repeat: Repeat, spare_bytes: int) -> Objective:
-        rows = self.rows(repeat)[0]
-        folds = self.folds(repeat, rows, self.fold_of(repeat, rows))
+        folds = self.scoring_folds(repeat)
         model: Any = self.foreign or self.model
         arguments = model, folds, self.metric, self.settings.objective.size_penalty, spare_bytes
         if self.scoring is None:

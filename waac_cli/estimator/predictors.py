@@ -13,7 +13,7 @@ from waac_cli.engine.problem import Problem
 from waac_cli.errors import InputError
 from waac_cli.estimator.base import Keys, SearchEstimator, given
 from waac_cli.estimator.trained import TrainedModel
-from waac_cli.store.model import FittedModel
+from waac_cli.store.model import FittedModel, positions
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -46,9 +46,7 @@ class SearchPredictor(SearchEstimator):
 
     def _model_and_columns(self, X: Any) -> tuple[FittedModel, np.ndarray]:
         model = self._in_use().fitted
-        position = {name: column for column, name in enumerate(self._names)}
-        x = self._validated(X, reset=False)
-        return model, x[:, [position[name] for name in model.descriptors]]
+        return model, self._validated(X, reset=False)[:, positions(model.descriptors, self._names)]
 
     def _outputs(self, X: Any) -> np.ndarray:
         model, x = self._model_and_columns(X)

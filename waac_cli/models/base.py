@@ -67,7 +67,7 @@ class Scorer(ABC):
 class Model(ABC):
     """A kind of model. Its module imports numba only once a kernel is needed."""
 
-    title: ClassVar[str]
+    title: ClassVar[str]  # as in "this ... model"
     parameters: ClassVar[tuple[Parameter, ...]]  # the columns of `values`, in order
     outputs_are_probabilities: ClassVar[bool] = False
     linear: ClassVar[bool] = False  # has `coefficients` and `intercepts`, and leverage applies

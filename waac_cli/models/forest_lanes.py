@@ -13,13 +13,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from waac_cli.models.simd import _FLOATS, _INT, _INTS, LANES, _LanesType, _operation
+from waac_cli.models.simd import FLOATS, INT, INTS, LANES, LanesType, operation, spread
 
 Pointer = Any  # for annotations
-_lanes = _LanesType(types.float32)
+_lanes = LanesType(types.float32)
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
-_TALLIES = ir.VectorType(_INT, 2 * LANES)
-_ZEROS = _INTS([0] * LANES)
+_TALLIES = ir.VectorType(INT, 2 * LANES)
+_ZEROS = INTS([0] * LANES)
 
 
 @intrinsic
@@ -50,17 +50,12 @@ def at(_: Any, pointer: Any, offset: Any) -> Any:
     return pointer(pointer, types.intp), lambda _c, builder, _s, a: builder.gep(a[0], [a[1]])
 
 
-def _spread(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, _INT(0))
-    return builder.shuffle_vector(first, first, _ZEROS)
-
-
 @intrinsic
 def whole(_: Any, number: Any) -> Any:
     """The same whole number in every lane."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(_spread(builder, arguments[0]), _FLOATS)
+        return builder.bitcast(spread(builder, arguments[0]), FLOATS)
 
     return _lanes(types.int32), emit
 
@@ -72,10 +67,10 @@ def bins_of(_: Any, column: Any, rows: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         bins = _BYTES(ir.Undefined)
         for lane in range(LANES):
-            row = builder.load(builder.gep(arguments[1], [_INT(lane)]))
+            row = builder.load(builder.gep(arguments[1], [INT(lane)]))
             address = builder.gep(arguments[0], [builder.zext(row, ir.IntType(64))])
-            bins = builder.insert_element(bins, builder.load(address), _INT(lane))
-        return builder.bitcast(builder.zext(bins, _INTS), _FLOATS)
+            bins = builder.insert_element(bins, builder.load(address), INT(lane))
+        return builder.bitcast(builder.zext(bins, INTS), FLOATS)
 
     return _lanes(column, rows), emit
 
@@ -87,16 +82,16 @@ def add_if_left(_: Any, counts: Any, sums: Any, cuts: Any, row_bin: Any, tally: 
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         # Only a strict test becomes a masked addition. Cut 255 wraps round, but divides nothing.
-        cuts = builder.trunc(builder.bitcast(arguments[2], _INTS), _BYTES)
+        cuts = builder.trunc(builder.bitcast(arguments[2], INTS), _BYTES)
         limits = builder.add(cuts, _BYTES([1] * LANES))
-        left = builder.icmp_unsigned("<", _spread(builder, arguments[3]), limits)
-        halves = builder.bitcast(arguments[4], _INT.as_pointer())
+        left = builder.icmp_unsigned("<", spread(builder, arguments[3]), limits)
+        halves = builder.bitcast(arguments[4], INT.as_pointer())
         updated = []
         for half in range(2):
-            before = builder.bitcast(arguments[half], _INTS)
-            term = _spread(builder, builder.load(builder.gep(halves, [_INT(half)])))
+            before = builder.bitcast(arguments[half], INTS)
+            term = spread(builder, builder.load(builder.gep(halves, [INT(half)])))
             after = builder.select(left, builder.add(before, term), before)
-            updated.append(builder.bitcast(after, _FLOATS))
+            updated.append(builder.bitcast(after, FLOATS))
         return context.make_tuple(builder, result, updated)
 
     return result(_lanes, _lanes, _lanes, types.uint8, tally), emit
@@ -111,8 +106,8 @@ def take_tallies(_: Any, histogram: Any) -> Any:
         address = builder.bitcast(arguments[0], _TALLIES.as_pointer())
         both = builder.load(address, align=8)
         builder.store(_TALLIES([0] * 2 * LANES), address, align=8)
-        picks = [_INTS(list(range(half, 2 * LANES, 2))) for half in range(2)]
-        halves = [builder.bitcast(builder.shuffle_vector(both, both, p), _FLOATS) for p in picks]
+        picks = [INTS(list(range(half, 2 * LANES, 2))) for half in range(2)]
+        halves = [builder.bitcast(builder.shuffle_vector(both, both, p), FLOATS) for p in picks]
         return context.make_tuple(builder, result, halves)
 
     return result(histogram), emit
@@ -120,15 +115,15 @@ def take_tallies(_: Any, histogram: Any) -> Any:
 
 def _on_wholes(arity: int, emit: Callable[..., Any]) -> Any:
     def with_casts(builder: Any, *vectors: Any) -> Any:
-        value = emit(builder, *[builder.bitcast(vector, _INTS) for vector in vectors])
-        return builder.bitcast(value, _FLOATS)
+        value = emit(builder, *[builder.bitcast(vector, INTS) for vector in vectors])
+        return builder.bitcast(value, FLOATS)
 
-    return _operation(arity, with_casts)
+    return operation(arity, with_casts)
 
 
 def _running(builder: Any, value: Any) -> Any:
     for shift in (1, 2, 4, 8):
-        earlier = _INTS([LANES + lane - shift for lane in range(LANES)])
+        earlier = INTS([LANES + lane - shift for lane in range(LANES)])
         value = builder.add(value, builder.shuffle_vector(_ZEROS, value, earlier))
     return value
 
@@ -136,9 +131,9 @@ def _running(builder: Any, value: Any) -> Any:
 @intrinsic
 def least(_: Any, wholes: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        name, signature = f"llvm.vector.reduce.smin.v{LANES}i32", ir.FunctionType(_INT, [_INTS])
+        name, signature = f"llvm.vector.reduce.smin.v{LANES}i32", ir.FunctionType(INT, [INTS])
         reduce = cgutils.get_or_insert_function(builder.module, signature, name)
-        return builder.call(reduce, [builder.bitcast(arguments[0], _INTS)])
+        return builder.call(reduce, [builder.bitcast(arguments[0], INTS)])
 
     return types.int32(_lanes), emit
 
@@ -147,18 +142,18 @@ def _lesser(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.icmp_signed("<", a, b), a, b)
 
 
-counting = _on_wholes(0, lambda _: _INTS(list(range(LANES))))
+counting = _on_wholes(0, lambda _: INTS(list(range(LANES))))
 plus = _on_wholes(2, lambda builder, a, b: builder.add(a, b))
 lesser = _on_wholes(2, _lesser)
 running = _on_wholes(1, _running)  # each lane's sum with those before it
-last = _on_wholes(1, lambda builder, a: builder.shuffle_vector(a, a, _INTS([LANES - 1] * LANES)))
-real = _on_wholes(1, lambda builder, a: builder.sitofp(a, _FLOATS))
+last = _on_wholes(1, lambda builder, a: builder.shuffle_vector(a, a, INTS([LANES - 1] * LANES)))
+real = _on_wholes(1, lambda builder, a: builder.sitofp(a, FLOATS))
 
 
 @intrinsic
 def load_at(_: Any, pointer: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.load(builder.bitcast(arguments[0], _FLOATS.as_pointer()), align=4)
+        return builder.load(builder.bitcast(arguments[0], FLOATS.as_pointer()), align=4)
 
     return _lanes(pointer), emit
 
@@ -166,6 +161,6 @@ def load_at(_: Any, pointer: Any) -> Any:
 @intrinsic
 def store_at(_: Any, pointer: Any, value: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        builder.store(arguments[1], builder.bitcast(arguments[0], _FLOATS.as_pointer()), align=4)
+        builder.store(arguments[1], builder.bitcast(arguments[0], FLOATS.as_pointer()), align=4)
 
     return types.void(pointer, _lanes), emit

@@ -29,7 +29,7 @@ _BLOCK = 2**18  # values converted at a time, so that copies stay in the cache
 class Neighbours(Model):
     """Stored as the standardised training rows, their targets and the weighting."""
 
-    title = "k nearest neighbours"
+    title = "nearest-neighbour"
     parameters = (K, WEIGHTING)
     outputs_are_probabilities = True
 

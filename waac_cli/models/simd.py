@@ -22,28 +22,28 @@ LANES = 16
 DOUBLE_LANES = 8
 Lanes = Any  # for annotations
 
-_INT = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+INT = ir.IntType(32)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _DOUBLES = ir.VectorType(ir.DoubleType(), DOUBLE_LANES)
-_INTS = ir.VectorType(_INT, LANES)
+INTS = ir.VectorType(INT, LANES)
 
 
-class _LanesType(types.Type):
+class LanesType(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.number = dtype
         super().__init__(f"Lanes({dtype})")
 
 
-@register_model(_LanesType)
+@register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Any) -> None:
-        super().__init__(manager, lanes, _FLOATS if lanes.number == types.float32 else _DOUBLES)
+        super().__init__(manager, lanes, FLOATS if lanes.number == types.float32 else _DOUBLES)
 
 
 def _lanes_of(array: Any) -> Any:
     if array.layout != "C" or array.dtype not in (types.float32, types.float64):
         raise TypeError(f"lanes need contiguous floating-point numbers, not {array}")
-    return _LanesType(array.dtype)
+    return LanesType(array.dtype)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
@@ -51,10 +51,10 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee
     return builder.bitcast(builder.gep(data, [arguments[1]]), pointee.as_pointer())
 
 
-def _spread(builder: Any, scalar: Any) -> Any:
-    vector = _FLOATS if scalar.type == ir.FloatType() else _DOUBLES
-    first = builder.insert_element(vector(ir.Undefined), scalar, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, vector.count)(None))
+def spread(builder: Any, scalar: Any) -> Any:
+    vector = _DOUBLES if scalar.type == ir.DoubleType() else ir.VectorType(scalar.type, LANES)
+    first = builder.insert_element(vector(ir.Undefined), scalar, INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(INT, vector.count)(None))
 
 
 @intrinsic
@@ -82,17 +82,17 @@ def splat_from(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         number = context.get_value_type(array.dtype)
         address = _address(context, builder, signature, arguments, number)
-        return _spread(builder, builder.load(address))
+        return spread(builder, builder.load(address))
 
     return _lanes_of(array)(array, types.intp), emit
 
 
 def _splat(dtype: Any) -> Any:
-    typed = _LanesType(dtype)(dtype), lambda _c, builder, _s, given: _spread(builder, given[0])
+    typed = LanesType(dtype)(dtype), lambda _c, builder, _s, given: spread(builder, given[0])
     return intrinsic(lambda _, number: typed)
 
 
-def _operation(arity: int, emit: Callable[..., Any], to_number: bool = False) -> Any:
+def operation(arity: int, emit: Callable[..., Any], to_number: bool = False) -> Any:
     """An intrinsic on `arity` vectors, from a function that takes a builder and those vectors."""
 
     def typed(lanes: Any) -> Any:
@@ -100,7 +100,7 @@ def _operation(arity: int, emit: Callable[..., Any], to_number: bool = False) ->
         return signature, lambda _c, builder, _s, arguments: emit(builder, *arguments)
 
     by_arity: dict[int, Callable[..., Any]] = {
-        0: lambda _: typed(_LanesType(types.float32)),
+        0: lambda _: typed(LanesType(types.float32)),
         1: lambda _, a: typed(a),
         2: lambda _, a, b: typed(a),
         3: lambda _, a, b, c: typed(a),
@@ -134,11 +134,11 @@ def _reduction(combine: Callable[..., Any]) -> Any:
     def emit(builder: Any, value: Any) -> Any:
         count = value.type.count
         for width in (width for width in (8, 4, 2, 1) if width < count):
-            partners = ir.VectorType(_INT, count)([lane ^ width for lane in range(count)])
+            partners = ir.VectorType(INT, count)([lane ^ width for lane in range(count)])
             value = combine(builder, value, builder.shuffle_vector(value, value, partners))
-        return builder.extract_element(value, _INT(0))
+        return builder.extract_element(value, INT(0))
 
-    return _operation(1, emit, to_number=True)
+    return operation(1, emit, to_number=True)
 
 
 # 2^f on -1/2 to 1/2, highest power first: Chebyshev interpolation, good to one part in 10^7.
@@ -147,7 +147,7 @@ _EXP2_TERMS = (0.00133909, 0.00967603, 0.05550357, 0.24022107, 0.69314719, 1.000
 
 def _exp2(builder: Any, x: Any) -> Any:
     def constant(number: float) -> Any:
-        return _FLOATS([number] * LANES)
+        return FLOATS([number] * LANES)
 
     # The floor keeps results, and their products, clear of slow subnormal numbers.
     x = _larger(builder, x, constant(-60.0))
@@ -156,31 +156,31 @@ def _exp2(builder: Any, x: Any) -> Any:
     power = constant(_EXP2_TERMS[0])
     for term in _EXP2_TERMS[1:]:
         power = _fma(builder, power, fraction, constant(term))
-    exponent = builder.shl(builder.fptosi(whole, _INTS), _INTS([23] * LANES))
-    return builder.bitcast(builder.add(builder.bitcast(power, _INTS), exponent), _FLOATS)
+    exponent = builder.shl(builder.fptosi(whole, INTS), INTS([23] * LANES))
+    return builder.bitcast(builder.add(builder.bitcast(power, INTS), exponent), FLOATS)
 
 
 splat = _splat(types.float32)  # the same number in every lane
 splat_double = _splat(types.float64)
-lane_numbers = _operation(0, lambda _: _FLOATS([float(lane) for lane in range(LANES)]))
-fma = _operation(3, _fma)  # a × b + c
-if_greater = _operation(4, _if_greater)  # c where a > b, otherwise d
-larger = _operation(2, _larger)
-smaller = _operation(2, lambda builder, a, b: _if_greater(builder, b, a, a, b))
-exp2 = _operation(1, _exp2)  # for arguments up to about 0
+lane_numbers = operation(0, lambda _: FLOATS([float(lane) for lane in range(LANES)]))
+fma = operation(3, _fma)  # a × b + c
+if_greater = operation(4, _if_greater)  # c where a > b, otherwise d
+larger = operation(2, _larger)
+smaller = operation(2, lambda builder, a, b: _if_greater(builder, b, a, a, b))
+exp2 = operation(1, _exp2)  # for arguments up to about 0
 largest = _reduction(_larger)
 total = _reduction(lambda builder, a, b: builder.fadd(a, b))
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:
-    apply = _operation(2, lambda builder, a, b: getattr(builder, instruction)(a, b))
+    apply = operation(2, lambda builder, a, b: getattr(builder, instruction)(a, b))
 
     @overload(symbol)
     def _(a: Any, b: Any) -> Any:
         def implementation(a: Any, b: Any) -> Any:
             return apply(a, b)
 
-        return implementation if isinstance(a, _LanesType) and a == b else None
+        return implementation if isinstance(a, LanesType) and a == b else None
 
 
 _define_operator(operator.add, "fadd")

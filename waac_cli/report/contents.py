@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from waac_cli.models import MODELS
 from waac_cli.store import files
 from waac_cli.store.folder import RunFolder
 from waac_cli.validation.metrics import METRICS, Metric
@@ -15,12 +16,6 @@ from waac_cli.wording import METRIC_NAMES
 
 Json = dict[str, Any]
 
-MODEL_NAMES = {
-    "pls": "partial least squares",
-    "svm": "support vector machine",
-    "rf": "random forest",
-    "knn": "nearest-neighbour",
-}
 # The keys of the summary's statistics. Each name says how far its rows can be trusted.
 ROW_NAMES = {
     "external": "External",
@@ -165,8 +160,7 @@ class Run:
 
     @property
     def model_name(self) -> str:
-        model: str = self.summary["model"]
-        return MODEL_NAMES.get(model, model)
+        return MODELS[self.summary["model"]].title
 
     @property
     def selects(self) -> bool:

@@ -8,16 +8,20 @@ import numpy as np
 
 from waac_cli.errors import listing
 from waac_cli.report.contents import ROW_NAMES, Json, Run, capitalised
-from waac_cli.wording import METRIC_NAMES, assignments, counted, figure, statistic
+from waac_cli.wording import (
+    HEADLINES,
+    METRIC_NAMES,
+    assignments,
+    by_reason,
+    counted,
+    figure,
+    statistic,
+)
 
 MOST_ROWS = 100
 MOST_ASIDES = 15  # rows in a table that only gives examples
 MOST_NAMES = 30
 
-SCORES = {
-    "regression": ("rmse", "mae", "r2", "bias", "residual_slope"),
-    "classification": ("accuracy", "balanced_accuracy", "mcc", "roc_auc"),
-}
 _EXTERNAL_ONLY = {
     "q2_f1": "Q²F1",
     "q2_f2": "Q²F2",
@@ -59,7 +63,7 @@ def _first(rows: Sequence[Any], most: int, where: str) -> str:
 
 
 def _scores(run: Run, caption: str, sets: Sequence[tuple[str, Json | None]], note: str) -> Table:
-    keys = SCORES[run.summary["task"]]
+    keys = HEADLINES[run.summary["task"]]
     rows = [
         [name, f"{s['n']:,}", *(statistic(key, s[key]) for key in keys)] for name, s in sets if s
     ]
@@ -114,7 +118,7 @@ def _external_sets(run: Run) -> dict[str, Json]:
 def external(run: Run) -> Table | None:
     if not (sets := _external_sets(run)):
         return None
-    names = {key: heading(key) for key in SCORES[run.summary["task"]]}
+    names = {key: heading(key) for key in HEADLINES[run.summary["task"]]}
     names |= {} if run.classes else _EXTERNAL_ONLY
     rows = [
         [name, *(cell for s in sets.values() for cell in (figure(s.get(key)), confidence(s, key)))]
@@ -263,19 +267,14 @@ def nested(run: Run) -> Table | None:
 
 
 def left_out(run: Run) -> Table:
-    data, by_reason = run.summary["data"], dict[str, list[str]]()
-    for name, reason in data["left_out"].items():
-        twin = reason.startswith("duplicate of")
-        by_reason.setdefault("duplicate" if twin else reason.split(" (")[0], []).append(
-            f"{name} (of{reason.removeprefix('duplicate of')})" if twin else name
-        )
+    data = run.summary["data"]
     rows = [
         [counted(rows["count"], "row"), reason, listing(rows["ids"], MOST_NAMES)]
         for reason, rows in data["rows_left_out"].items()
     ]
     rows += [
         [counted(len(names), "column"), reason, listing(names, MOST_NAMES)]
-        for reason, names in by_reason.items()
+        for reason, names in by_reason(data["left_out"]).items()
     ]
     note = _first(rows, MOST_NAMES, "summary.json")
     return Table("Left out", ["", "Reason", "Which"], rows[:MOST_NAMES], (0, 1, 2), note)

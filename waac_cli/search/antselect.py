@@ -1,7 +1,6 @@
 """ANTSELECT: a single ant that draws descriptors in proportion to their weights."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from pydantic import Field
@@ -9,7 +8,6 @@ from pydantic import Field
 from waac_cli.search.base import Candidates, IteratedStrategy, StrategySettings
 from waac_cli.search.drawing import draw_by_weight
 from waac_cli.search.settings import Deposit, Evaporation, Iterations
-from waac_cli.search.weighted_grid import WeightedGrid
 
 _LIGHTEST = 1e-12  # a weight that evaporated to 0 could leave too few descriptors to draw
 
@@ -35,12 +33,8 @@ class Antselect(IteratedStrategy):
     settings: AntselectSettings
     state: AntselectState
 
-    @cached_property
-    def _grid(self) -> WeightedGrid:
-        return WeightedGrid(self.space.full_grid)
-
     def start(self) -> AntselectState:
-        return AntselectState(np.ones(self.space.n_descriptors), self._grid.even(1.0))
+        return AntselectState(np.ones(self.space.n_descriptors), self.space.weighted_grid.even(1.0))
 
     def ask(self) -> Candidates:
         subset = self.space.keep.copy()
@@ -52,13 +46,15 @@ class Antselect(IteratedStrategy):
             distinct = list(dict.fromkeys(drawn.tolist()))[:missing]
             subset[distinct] = True
             missing -= len(distinct)
-        return Candidates(subset[None], self._grid.draw(1, self.state.value_weights, self.rng))
+        return Candidates(
+            subset[None], self.space.weighted_grid.draw(1, self.state.value_weights, self.rng)
+        )
 
     def learn(self, candidates: Candidates, losses: np.ndarray) -> None:
         reward = self.settings.deposit * self.space.fitness(losses)[0]
         for weights, drawn in (
             (self.state.weights, candidates.subsets[0]),
-            (self.state.value_weights, self._grid.held(candidates.values[0])),
+            (self.state.value_weights, self.space.weighted_grid.held(candidates.values[0])),
         ):
             weights *= 1 - self.settings.evaporation
             weights[drawn] += reward

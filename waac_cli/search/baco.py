@@ -13,7 +13,6 @@ from pydantic import Field, model_validator
 from waac_cli.search.base import Candidates, IteratedStrategy, StrategySettings
 from waac_cli.search.drawing import draw_by_weight
 from waac_cli.search.settings import Ants, Deposit, Evaporation, Iterations
-from waac_cli.search.weighted_grid import WeightedGrid
 
 START_LEVEL, LOWEST_LEVEL, HIGHEST_LEVEL = 0.5, 0.1, 0.9
 _MEMO_WIDTH = 2048  # up to here correlations are remembered, in 8 bytes × descriptors²
@@ -77,7 +76,7 @@ class Baco(IteratedStrategy):
             links=np.zeros(0, dtype=np.int64),
             link_levels=np.zeros(0),
             base_level=START_LEVEL,
-            value_levels=self._grid.even(START_LEVEL),
+            value_levels=self.space.weighted_grid.even(START_LEVEL),
             wins=np.zeros(self.space.n_descriptors),
             all_wins=0.0,
             tours=np.zeros((0, 0), dtype=np.int32),
@@ -96,7 +95,7 @@ class Baco(IteratedStrategy):
         fitness = float(self.space.fitness(losses)[winner])
         tour = state.tours[winner]
         self._reward_links(tour[tour >= 0].astype(np.int64), fitness)
-        used = self._grid.held(candidates.values[winner])
+        used = self.space.weighted_grid.held(candidates.values[winner])
         state.value_levels = self._updated(state.value_levels, used, fitness)
 
         remaining = 1 - self.settings.evaporation
@@ -152,8 +151,10 @@ class Baco(IteratedStrategy):
     def _choose_values(self) -> np.ndarray:
         """A parameter is one more hop, with no heuristic."""
         weights, ants = self.state.value_levels**self.settings.alpha, self.settings.ants
-        heaviest = self._grid.draw(ants, self._grid.heaviest(weights), self.rng)
-        drawn = self._grid.draw(ants, weights, self.rng)
+        heaviest = self.space.weighted_grid.draw(
+            ants, self.space.weighted_grid.heaviest(weights), self.rng
+        )
+        drawn = self.space.weighted_grid.draw(ants, weights, self.rng)
         return np.where(self.rng.random(drawn.shape) < self.settings.q0, heaviest, drawn)
 
     def _reward_links(self, tour: np.ndarray, fitness: float) -> None:
@@ -177,10 +178,6 @@ class Baco(IteratedStrategy):
         evaporated = levels * (1 - self.settings.evaporation)
         levels = np.where(used, gained, evaporated) if fitness else evaporated
         return levels.clip(LOWEST_LEVEL, HIGHEST_LEVEL)
-
-    @cached_property
-    def _grid(self) -> WeightedGrid:
-        return WeightedGrid(self.space.full_grid)
 
     @cached_property
     def _importance_terms(self) -> np.ndarray:

@@ -9,6 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from waac_cli.search.weighted_grid import WeightedGrid
+
 
 class Candidates(NamedTuple):
     subsets: np.ndarray  # bool (candidates, descriptors), C order
@@ -43,6 +45,10 @@ class SearchSpace:
     def full_grid(self) -> list[np.ndarray]:
         """The grid for the whole pool."""
         return self.grid(self.n_descriptors)
+
+    @cached_property
+    def weighted_grid(self) -> WeightedGrid:
+        return WeightedGrid(self.full_grid)
 
 
 class StrategySettings(BaseModel):

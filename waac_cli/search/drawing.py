@@ -101,8 +101,7 @@ def trim(subsets: np.ndarray, space: SearchSpace, rng: np.random.Generator) -> N
     """Cut oversized subsets to the limit in place; all but kept descriptors are equally at risk."""
     if space.max_descriptors >= space.n_descriptors:
         return
-    sizes = np.bitwise_count(np.packbits(subsets, axis=1)).sum(axis=1)
-    oversized = (sizes > space.max_descriptors).nonzero()[0]
+    oversized = (subset_sizes(subsets) > space.max_descriptors).nonzero()[0]
     if not len(oversized):
         return
     rows, columns = held_cells(subsets[oversized] & ~space.keep)
@@ -110,6 +109,11 @@ def trim(subsets: np.ndarray, space: SearchSpace, rng: np.random.Generator) -> N
     place_in_row = np.arange(len(rows)) - np.searchsorted(rows, rows)
     dropped = shuffled_within_rows[place_in_row >= space.room]
     subsets[oversized[rows[dropped]], columns[dropped]] = False
+
+
+def subset_sizes(subsets: np.ndarray) -> np.ndarray:
+    """`subsets.sum(axis=1)`, eight descriptors at a time."""
+    return np.bitwise_count(np.packbits(subsets, axis=1)).sum(axis=1, dtype=np.int64)
 
 
 def holders(subsets: np.ndarray) -> np.ndarray:

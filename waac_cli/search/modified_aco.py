@@ -1,7 +1,6 @@
 """The modified ant colony that WAAC descends from: an on and an off weight for each descriptor."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from waac_cli.search.base import Candidates, IteratedStrategy, StrategySettings
 from waac_cli.search.drawing import draw_subsets, held_cells, start_probability
 from waac_cli.search.memory import AntMemory
 from waac_cli.search.settings import Ants, Evaporation, Iterations
-from waac_cli.search.weighted_grid import WeightedGrid
 
 
 class ModifiedAcoSettings(StrategySettings):
@@ -31,21 +29,21 @@ class ModifiedAco(IteratedStrategy):
     settings: ModifiedAcoSettings
     state: ModifiedAcoState
 
-    @cached_property
-    def _grid(self) -> WeightedGrid:
-        return WeightedGrid(self.space.full_grid)
-
     def start(self) -> ModifiedAcoState:
         on = self.space.full_pool * start_probability(self.space.full_pool, self.space)
         return ModifiedAcoState.blank(
-            self.settings.ants, self.space, on=on, off=1 - on, value_weights=self._grid.even(1.0)
+            self.settings.ants,
+            self.space,
+            on=on,
+            off=1 - on,
+            value_weights=self.space.weighted_grid.even(1.0),
         )
 
     def ask(self) -> Candidates:
         state, ants = self.state, self.settings.ants
         return Candidates(
             draw_subsets(ants, state.on / (state.on + state.off), self.space, self.rng),
-            self._grid.draw(ants, state.value_weights, self.rng),
+            self.space.weighted_grid.draw(ants, state.value_weights, self.rng),
         )
 
     def learn(self, candidates: Candidates, losses: np.ndarray) -> None:
@@ -58,7 +56,7 @@ class ModifiedAco(IteratedStrategy):
         models, descriptors = held_cells(state.subsets)
         holding = np.bincount(descriptors, fitness[models], minlength=len(state.on))
         lacking = np.maximum(fitness.sum() - holding, 0)
-        using = np.einsum("m,mpv->pv", fitness, self._grid.held(state.values))
+        using = np.einsum("m,mpv->pv", fitness, self.space.weighted_grid.held(state.values))
 
         remaining = 1 - self.settings.evaporation
         state.on = remaining * state.on + holding

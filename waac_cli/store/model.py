@@ -22,6 +22,12 @@ from waac_cli.version import __version__
 FORMAT = 1
 
 
+def positions(wanted: list[str], names: list[str]) -> np.ndarray:
+    """Where each wanted descriptor stands among `names`."""
+    position = {name: column for column, name in enumerate(names)}
+    return np.array([position[name] for name in wanted], np.intp)
+
+
 @dataclass(frozen=True)
 class Member:
     """One fit. A plain model has one member; a consensus has one for each repeat."""
@@ -77,8 +83,7 @@ class FittedModel:
         return list(dict.fromkeys(name for member in self.members for name in member.descriptors))
 
     def _each_member(self, x: np.ndarray) -> list[tuple[Member, np.ndarray]]:
-        position = {name: column for column, name in enumerate(self.descriptors)}
-        return [(m, x[:, [position[name] for name in m.descriptors]]) for m in self.members]
+        return [(m, x[:, positions(m.descriptors, self.descriptors)]) for m in self.members]
 
     def outputs(self, x: np.ndarray) -> np.ndarray:
         """From the columns of `descriptors`, in that order; NaN is imputed."""

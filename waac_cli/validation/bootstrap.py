@@ -8,14 +8,11 @@ from waac_cli.data.dataset import Task
 from waac_cli.validation.blocks import blocks
 from waac_cli.validation.metrics import METRICS, dense_ranks, roc_auc_from_ranks
 from waac_cli.validation.regression import residual_slope
+from waac_cli.wording import HEADLINES
 
 RESAMPLES = 1000
 PERCENTILES = (2.5, 97.5)
 FEWEST_ROWS = 5
-HEADLINES = {
-    "regression": ("rmse", "mae", "r2", "bias", "residual_slope"),
-    "classification": ("accuracy", "balanced_accuracy", "mcc", "roc_auc"),
-}
 
 # From row numbers (resamples, rows) to each statistic's values (resamples,).
 Scorer = Callable[[np.ndarray], dict[str, np.ndarray]]

@@ -1,18 +1,14 @@
-"""A delivered model's statistics, on each kind of row and beside the baselines."""
+"""A delivered model's statistics, on each kind of row."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from waac_cli.data.dataset import Dataset
-from waac_cli.engine.choice import Winner, fit_member
 from waac_cli.engine.delivery import Delivery, cross_validate
-from waac_cli.engine.problem import RUN, Problem, Repeat
+from waac_cli.engine.problem import Problem
 from waac_cli.engine.team import Team
-from waac_cli.errors import InputError
-from waac_cli.search.base import Candidates
-from waac_cli.store.model import FittedModel, Prediction
+from waac_cli.store.model import FittedModel, Prediction, positions
 from waac_cli.validation.bootstrap import bootstrap_intervals
 from waac_cli.validation.classification import classification_statistics
 from waac_cli.validation.metrics import METRICS
@@ -74,8 +70,7 @@ def external_statistics(
 
 
 def model_columns(dataset: Dataset, model: FittedModel, rows: np.ndarray) -> np.ndarray:
-    position = {name: column for column, name in enumerate(dataset.names)}
-    return dataset.x[np.ix_(rows, np.array([position[name] for name in model.descriptors]))]
+    return dataset.x[np.ix_(rows, positions(model.descriptors, dataset.names))]
 
 
 def judging_rows(dataset: Dataset) -> np.ndarray:
@@ -120,60 +115,6 @@ def judge(problem: Problem, delivery: Delivery) -> dict[str, Any]:
         source = "external compounds"
     training_y, seed = dataset.y[dataset.training], problem.settings.seed
     return verdict(dataset.y[rows], outputs, dataset.schema.task, training_y, source, seed)
-
-
-def no_model_outputs(dataset: Dataset, y: np.ndarray, count: int) -> np.ndarray:
-    """The mean of y, or its class shares, for `count` rows."""
-    if dataset.n_classes:
-        return np.tile(np.bincount(y.astype(int), minlength=dataset.n_classes) / len(y), (count, 1))
-    return np.full((count, 1), y.mean())
-
-
-def baselines(problem: Problem, chosen: Winner, team: Team) -> Statistics:
-    """What no model gives, and what the same model gives without selection."""
-    dataset, training, rows = (
-        problem.dataset,
-        problem.dataset.training,
-        judging_rows(problem.dataset),
-    )
-    guess = no_model_outputs(dataset, dataset.y[training], len(dataset.y))
-    trivial = {"cv": statistics_on(dataset, training, guess[training])}
-    if len(rows):
-        trivial["external"] = statistics_on(dataset, rows, guess[rows])
-    result = {"majority_class" if dataset.n_classes else "mean": trivial}
-    with suppress(InputError):  # a baseline that does not converge is left out
-        winner = _tuned_on_everything(problem, chosen, team)
-        member = fit_member(problem, winner, training, team.spare_bytes)[0]
-        whole: Statistics = {"descriptors": len(dataset.names), "parameters": member.parameters}
-        whole["score"] = number(winner.score)
-        if len(rows):
-            whole["external"] = statistics_on(dataset, rows, member.outputs(dataset.x[rows]))
-        result["all_descriptors"] = whole
-    return result
-
-
-def scored_on(problem: Problem, chosen: Winner) -> Repeat:
-    """The repeat whose folds gave the chosen score."""
-    return Repeat(RUN, 0) if problem.withholds else chosen.repeat
-
-
-def _tuned_on_everything(problem: Problem, chosen: Winner, team: Team) -> Winner:
-    """Start from the chosen parameters and sweep each in turn, last to first."""
-    if problem.settings.search.method == "none":
-        return chosen
-    objective = problem.objective(scored_on(problem, chosen), team.spare_bytes)
-    everything = np.ones(len(chosen.subset), bool)
-    axes = problem.axes(len(everything), objective.n_rows)
-    values = np.array(
-        [axis[np.abs(axis - v).argmin()] for axis, v in zip(axes, chosen.values, strict=True)]
-    )
-    for position in reversed(range(len(axes))):
-        tried = np.tile(values, (len(axes[position]), 1))
-        tried[:, position] = axes[position]
-        scores = objective.scores(Candidates(np.tile(everything, (len(tried), 1)), tried), team)
-        best = problem.metric.loss(scores).argmin()
-        values, score = tried[best], float(scores[best])
-    return Winner(chosen.repeat, everything, values, score)
 
 
 def compared_columns(

@@ -7,15 +7,8 @@ from typing import Any
 from waac_cli.store.folder import RunFolder
 
 SHOWN = (
-    "task",
-    "model",
-    "method",
-    "descriptors",
-    "parameters",
-    "objective",
-    "statistics",
-    "search",
-)
+    "task", "model", "method", "descriptors", "parameters", "objective", "statistics", "search",
+)  # fmt: skip
 
 
 def compare(folders: Sequence[RunFolder]) -> dict[str, Any]:

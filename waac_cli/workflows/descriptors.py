@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from waac_cli.data.keys import validated
 from waac_cli.data.molecules import Described, describe, descriptor_names, parents
-from waac_cli.data.roles import find_smiles_column
-from waac_cli.data.table import read_text_table
-from waac_cli.errors import InputError
+from waac_cli.data.roles import find_smiles
+from waac_cli.data.settings import TableSettings
+from waac_cli.data.table import read_table
+from waac_cli.errors import InputError, listing
 from waac_cli.machine import allowed_cores
 from waac_cli.store.files import check_output, write_table
 
@@ -33,14 +35,20 @@ def write_descriptors(
     """Keep every row and column of `source`. `overrides` are keys of a spec's data section."""
     _check_output(source, output)
     names = descriptor_names()  # a missing RDKit shows before a long read
-    table = read_text_table(source, overrides)
-    structures = find_smiles_column(table, overrides.get("smiles"))
+    settings = validated(TableSettings, overrides, "data")
+    cells = read_table(source, settings)
+    if (structures := find_smiles(cells, settings.smiles)) is None:
+        raise InputError(
+            f"{source}: no column looks like SMILES among {listing(cells.names)}. Name it with "
+            "--smiles COLUMN."
+        )
+    columns: dict[str, Any] = {name: cells.text(name) for name in cells.names}
     if "header" not in overrides and "smiles" not in overrides and parents([structures])[0]:
         raise InputError(
             f"{source}: the column name '{structures}' is itself a structure. Give "
             "--set data.header=false if the file has no header, or else --smiles with that name."
         )
-    smiles = table[structures].tolist()
+    smiles = columns[structures].tolist()
     described = describe(smiles, names, jobs or allowed_cores(), progress)
     if not any(described.parents):
         cause = f" (row 1: {described.problems[0]})" if smiles else ""
@@ -48,7 +56,6 @@ def write_descriptors(
             f"{source}: column '{structures}' holds no usable structure{cause}. "
             "Name the right one with --smiles COLUMN."
         )
-    columns: dict[str, Any] = {name: table[name].to_numpy() for name in table.columns}
     added = {"note": _notes(smiles, described), **dict(zip(names, described.x.T, strict=True))}
     renamed = _add_under_free_names(columns, added)
     write_table(output, columns)

@@ -13,7 +13,7 @@ from waac_cli.data.new_rows import MissingColumns, read_measured
 from waac_cli.errors import InputError
 from waac_cli.store.files import write_table
 from waac_cli.store.folder import SEARCH_DEPTH, RunFolder, find_runs, finished_run
-from waac_cli.store.model import FittedModel
+from waac_cli.store.model import FittedModel, Prediction
 from waac_cli.validation.verdict import verdict
 from waac_cli.workflows.assessment import compared_columns, external_statistics, outliers_among
 
@@ -80,7 +80,7 @@ def _evaluate_model(
     prediction, new = model.apply(measured.x), np.flatnonzero(~measured.repeated)
     observed, outputs, seed = measured.y[new], prediction.outputs[new], summary["settings"]["seed"]
     statistics = external_statistics(
-        dataset, model, observed, type(prediction)(outputs, prediction.remoteness[new]),
+        dataset, model, observed, Prediction(outputs, prediction.remoteness[new]),
         measured.ids[new], summary["statistics"]["cv"].get("q2"), seed,
     )  # fmt: skip
     training_y, task = dataset.y[dataset.training], dataset.schema.task

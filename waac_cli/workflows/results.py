@@ -17,6 +17,7 @@ from waac_cli.store.folder import FORMAT, RunFolder
 from waac_cli.store.model import Member, save_model
 from waac_cli.version import __version__
 from waac_cli.workflows import advice, assessment
+from waac_cli.workflows.baselines import baselines
 from waac_cli.workflows.insight import explain
 
 LIBRARIES = ("numpy", "numba", "pandas", "scikit-learn")
@@ -31,7 +32,7 @@ def write_results(
 ) -> None:
     delivery = deliver(problem, states, team)
     chosen, winners = delivery.choice.chosen, delivery.choice.winners
-    baselines = team.submit(assessment.baselines, problem, chosen, team)
+    compared = team.submit(baselines, problem, chosen, team)
     explained = team.submit(explain, problem, delivery, team.spare_bytes)
 
     (folder / "models").mkdir(exist_ok=True)
@@ -50,7 +51,7 @@ def write_results(
     summary = describe_choice(problem, chosen, member) | {
         "statistics": statistics,
         "verdict": assessment.judge(problem, delivery),
-        "baselines": baselines.result(),
+        "baselines": compared.result(),
         "interval": {
             "level": problem.settings.interval_level,
             "half_width": delivery.model.half_width(),

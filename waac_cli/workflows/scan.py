@@ -10,7 +10,7 @@ from waac_cli.search.drawing import grid_points
 from waac_cli.store import files
 from waac_cli.store.folder import RunFolder
 from waac_cli.validation.plain import number
-from waac_cli.workflows.assessment import scored_on
+from waac_cli.workflows.baselines import scored_on
 from waac_cli.workflows.execution import Execution, stored_problem
 from waac_cli.workflows.stored_choice import stored_winners
 
