@@ -1,6 +1,8 @@
 """The cores and memory that this process may use."""
 
+import ctypes
 import os
+import platform
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +13,18 @@ def allowed_cores() -> int:
 
     allocated = os.environ.get("SLURM_CPUS_PER_TASK", "")
     return max(min(cpu_count(), int(allocated)) if allocated.isdigit() else cpu_count(), 1)
+
+
+def reuse_freed_memory() -> None:
+    """Give glibc's allocator the limits that it would settle on by itself.
+
+    Dask's nanny pins them so low that every candidate's arrays are fresh pages, which costs a
+    sixth of the time.
+    """
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 32 * 2**20)
+        mallopt(trim_threshold, 64 * 2**20)
 
 
 def _cgroup_limits(listing: Path, root: Path) -> list[int]:

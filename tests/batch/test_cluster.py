@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import Future
 
 import pytest
 
@@ -25,6 +26,7 @@ distributed = pytest.importorskip("distributed")
 
 from waac_cli.cli import batch  # noqa: E402
 from waac_cli.engine import cluster as cluster_module  # noqa: E402
+from waac_cli.errors import Stopped  # noqa: E402
 
 
 class Cluster:
@@ -109,6 +111,25 @@ def test_a_killed_worker_costs_only_time(cluster, study, tmp_path):
     study.run(*keys, scheduler=cluster.address, progress=kill_midway)
     assert victim.wait() == -signal.SIGKILL
     assert result_of(study.out) == result_of(study.run(*keys, out=tmp_path / "local"))
+
+
+def test_a_worker_with_another_release_is_refused(cluster, study, monkeypatch):
+    wait_until(lambda: len(cluster.client.nthreads()) < 2)  # the killed one has been noticed
+    cluster.need_workers(1)
+    monkeypatch.setattr(cluster_module, "__version__", "0.0.1")
+    refused = study.call("--scheduler", cluster.address)
+    assert refused.exit_code == 2
+    assert "Install the same release everywhere" in refused.stderr
+    assert cluster.plugins() == []
+
+
+def test_workers_that_keep_dying_stop_the_run(cluster):
+    workers, lost = cluster_module.DaskWorkers(cluster.client, "none"), Future()
+    lost.set_exception(distributed.KilledWorker("turn", None, 3))
+    for _ in range(cluster_module.MOST_LOST_TURNS):
+        assert workers.result(None, lost) is None
+    with pytest.raises(Stopped, match="keep dying"):
+        workers.result(None, lost)
 
 
 def test_a_lost_scheduler_stops_the_run_in_plain_words(cluster, study, start):

@@ -1,4 +1,6 @@
 import os
+import platform
+import sys
 
 import pytest
 from threadpoolctl import threadpool_info
@@ -39,6 +41,27 @@ def test_the_memory_limit_of_a_parent_cgroup_binds(tmp_path, line, top, name, un
     (tmp_path / top / "job/step" / name).write_text(f"{unlimited}\n")
     (tmp_path / top / "job" / name).write_text("5000000\n")
     assert allowed_memory(tmp_path / "cgroup", tmp_path) == 5_000_000
+
+
+PAGE_FAULTS = """
+import resource, numpy as np
+from waac_cli.machine import reuse_freed_memory
+
+for _ in range(2):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    for _ in range(200):
+        np.ones(100_000)
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+    reuse_freed_memory()
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+def test_freed_memory_is_reused_under_the_settings_of_dasks_nanny(start):
+    environment = os.environ | {"MALLOC_TRIM_THRESHOLD_": "65536"}
+    printed = start(sys.executable, "-c", PAGE_FAULTS, env=environment).communicate()[0]
+    before, after = map(int, printed.split())
+    assert after < before / 10
 
 
 def test_blas_has_one_thread_during_a_search(study):

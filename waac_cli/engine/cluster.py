@@ -20,6 +20,7 @@ from waac_cli.engine.repeat import Workshop
 from waac_cli.engine.state import RepeatState
 from waac_cli.engine.team import Team
 from waac_cli.errors import InputError, Stopped
+from waac_cli.machine import reuse_freed_memory
 from waac_cli.spec.schema import Settings
 from waac_cli.version import __version__
 
@@ -47,6 +48,7 @@ class _ProblemPlugin(WorkerPlugin):
                 "release everywhere."
             )
         threadpool_limits(1)
+        reuse_freed_memory()
         problem = Problem(dataset_from_stored(self.arrays), Settings.model_validate(self.keys))
         threads, limit = worker.state.nthreads, worker.memory_manager.memory_limit
         # Dask pauses a worker at 80% of its limit.
