@@ -18,6 +18,7 @@ from waac_cli.engine.delivery import deliver
 from waac_cli.engine.problem import Problem, Repeat, Trial
 from waac_cli.engine.scheduling import LocalWorkers, finish_repeats
 from waac_cli.workflows.assessment import model_columns
+from waac_cli.workflows.baselines import no_model_outputs
 from waac_cli.workflows.execution import Execution
 
 SOLUBILITY = "measured log solubility in mols per litre"
@@ -94,12 +95,14 @@ def row(name: str, data: Dataset, overrides: Sequence[str], n_folds: int) -> lis
     observed = data.y[np.concatenate([unseen for _, unseen in splits])]
     result = nested(data, splits, overrides)
     forest = error(data, observed, forest_outputs(data, splits))
+    guesses = [no_model_outputs(data, data.y[seen], len(unseen)) for seen, unseen in splits]
+    guessing = error(data, observed, np.concatenate(guesses))
     single, together = (
         error(data, observed, o) for o in (result["single"], result["each"].mean(1))
     )
     covered = np.abs(result["single"][:, 0] - observed) <= result["half_width"]
     return [
-        name, f"{len(observed):,} × {len(data.names)}", f"{forest:.4g}",
+        name, f"{len(observed):,} × {len(data.names)}", f"{guessing:.4g}", f"{forest:.4g}",
         f"{single:.4g} ({single / forest:.3f})", f"{together:.4g} ({together / forest:.3f})",
         f"{result['size'].mean():.1f}",
         "-" if np.isnan(result["half_width"]).any() else f"{covered.mean():.1%}",
@@ -118,6 +121,7 @@ def main() -> None:
         [
             "Data",
             "Rows × descriptors",
+            "No model",
             "Forest",
             "One model",
             "Consensus",

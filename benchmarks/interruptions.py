@@ -1,6 +1,6 @@
 """Do interruptions and the place of the work leave a result as it was?
 
-    python benchmarks/interruptions.py [--kills 50] [--seed 1]
+    python -m benchmarks.interruptions [--kills 50] [--seed 1]
 
 Kills runs of every strategy at random moments, continues each, and compares it with the run that
 was left alone. Then compares one job, two jobs, a job array and Dask with a killed worker.
@@ -36,13 +36,13 @@ from waac_cli.workflows.run import run
 REPEATS = 3
 # Sized so that most kills land in the search, after a first checkpoint.
 CASES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-    "waac": ({"type": "svm"}, {"ants": 20, "iterations": 45, "winnow_interval": 10}),
-    "baco": ({"type": "rf", "grid": {"trees": 30}}, {"ants": 10, "iterations": 50}),
-    "genetic": ({"type": "pls"}, {"ants": 50, "iterations": 2000}),
-    "antselect": ({"type": "knn"}, {"iterations": 3000}),
-    "modified_aco": ({"type": "pls"}, {"ants": 50, "iterations": 3500}),
-    "sffs": ({"type": "rf", "grid": {"trees": 60}}, {"patience": 5}),
-    "none": ({"type": "svm", "grid": {"C": {"from": 1, "to": 8, "step": 1}}}, {}),
+    "waac": ({"type": "svm"}, {"ants": 20, "iterations": 160, "winnow_interval": 10}),
+    "baco": ({"type": "rf", "grid": {"trees": 30}}, {"ants": 10, "iterations": 150}),
+    "genetic": ({"type": "pls"}, {"ants": 50, "iterations": 6000}),
+    "antselect": ({"type": "knn"}, {"iterations": 9000}),
+    "modified_aco": ({"type": "pls"}, {"ants": 50, "iterations": 10_000}),
+    "sffs": ({"type": "rf", "grid": {"trees": 250}}, {"patience": 5}),
+    "none": ({"type": "svm", "grid": {"C": {"from": 1, "to": 30, "step": 1}}}, {}),
 }
 
 

@@ -1,6 +1,7 @@
 """The same candidates fitted by other libraries, and candidates sampled from a real search."""
 
 import logging
+import time
 import warnings
 from collections.abc import Callable
 from importlib import import_module
@@ -71,7 +72,9 @@ def watched_search(
     """The first repeat, and a few candidates from each of its iterations."""
     rng, sampled = np.random.default_rng(0), []
     with Execution(jobs).team(problem) as team:
+        began = time.monotonic()
         live = LiveRepeat(problem, Repeat(RUN, 1), RepeatState(), team)
+        live.state.seconds = time.monotonic() - began  # preparing the folds counts too
         ask = live.strategy.ask
 
         def ask_and_sample() -> Candidates:

@@ -1,12 +1,10 @@
 """Race waac against other Python selectors, at equal wall time and on two cores.
 
-    pip install ".[bench]"
-    python benchmarks/race.py --seconds 20
-
-Every contestant delivers a radial SVM tuned over the same grid, and is judged on the same external
-rows. A rival selects for two thirds of the time and tunes for the rest. It selects with the SVM
-where the time allows a real search, and otherwise with a linear model. Pilots count towards the
-time; starting worker processes and loading compiled kernels do not.
+waac runs with its defaults, and each rival gets the time that it took. Every contestant delivers a
+radial SVM tuned over the same grid, and is judged on the same external rows. A rival selects for
+two thirds of the time and tunes for the rest. It selects with the SVM where the time allows a real
+search, and otherwise with a linear model. Starting worker processes and loading compiled kernels
+do not count towards the time.
 """
 
 import _thread
@@ -19,6 +17,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,11 +46,11 @@ from sklearn_genetic import GAFeatureSelectionCV
 from sklearn_genetic.callbacks.base import BaseCallback
 from threadpoolctl import threadpool_limits
 
+from benchmarks.common import ROOT, fastest, print_table
 from waac_cli import WAACClassifier, WAACRegressor
 from waac_cli.models import MODELS
 from waac_cli.spec.protocols import MOST_DESCRIPTORS
 
-ROOT = Path(__file__).resolve().parent.parent
 CORES = 2
 FOLDS = 3
 SELECTION_SHARE = 2 / 3
@@ -101,36 +100,10 @@ def data_sets(folder: Path) -> Iterator[Data]:
     yield data("Biodegradation (1 − balanced accuracy)", "class", *parts)
 
 
-def timed(work: Callable[[], Any]) -> float:
-    began = now()
-    work()
-    return now() - began
-
-
-def waac(data: Data, seconds: float, seed: int) -> Result:
-    deadline = now() + seconds
+def waac(data: Data, seed: int, **settings: int) -> Result:
     kind = WAACClassifier if data.classification else WAACRegressor
-
-    def fitted(ants: int, iterations: int, repeats: int) -> Any:
-        return kind(
-            ants=ants, iterations=iterations, repeats=repeats, folds=FOLDS, n_jobs=CORES,
-            search={"winnow_interval": math.ceil(iterations / 2) if iterations >= 20 else 0},
-            random_state=seed,
-        ).fit(data.x, data.y)  # fmt: skip
-
-    # Two pilots tell the cost of a candidate from that of preparing and refitting.
-    fixed = timed(lambda: fitted(1, 1, CORES))
-    ants = int(np.clip(seconds / fixed, 4, 200))
-    each = max(timed(lambda: fitted(ants, 1, CORES)) - fixed, fixed / 10) / (ants - 1)
-    # Each core runs whole repeats. The default is five on each, of 50 ants and 60 iterations.
-    left = deadline - now()
-    rounds = int(np.clip(left // (fixed + 3000 * each), 1, 5))
-    candidates = max((left / rounds - fixed) / each, 1)
-    ants = int(np.clip(math.sqrt(candidates), 2, 50))
-    iterations = max(int(candidates / ants), 1)
-    model = fitted(ants, iterations, rounds * CORES)
-    how = f"{rounds * CORES} repeats × {ants} ants × {iterations} iterations"
-    return Result(model.predict, len(model.descriptors_), how)
+    model = kind(folds=FOLDS, n_jobs=CORES, random_state=seed, **settings).fit(data.x, data.y)
+    return Result(model.predict, len(model.descriptors_), "the defaults")
 
 
 class Rival:
@@ -139,7 +112,7 @@ class Rival:
     def __init__(self, data: Data, seconds: float, seed: int) -> None:
         self.data, self.seed = data, seed
         self.deadline, self.selection_ends = now() + seconds, now() + SELECTION_SHARE * seconds
-        clip = FunctionTransformer(lambda z: z.clip(-6, 6))  # as waac's recommended protocol does
+        clip = FunctionTransformer(lambda z: z.clip(-3, 3))  # as waac's recommended protocol does
         self.cleaning = make_pipeline(
             SimpleImputer(strategy="median"), VarianceThreshold(), StandardScaler(), clip
         )
@@ -167,7 +140,7 @@ class Rival:
     def cost(self, learner: Any, width: int) -> float:
         """The seconds that one core takes to cross-validate a candidate."""
         options = self.validation | {"n_jobs": 1}
-        return timed(lambda: cross_val_score(learner, self.x[:, :width], self.y, **options))
+        return fastest(lambda: cross_val_score(learner, self.x[:, :width], self.y, **options), 1)[0]
 
     def learner(self) -> tuple[Any, float]:
         """The learner to select with, and the wall time of one candidate."""
@@ -262,26 +235,35 @@ def elimination(data: Data, seconds: float, seed: int) -> Result:
     return rival.tuned(np.flatnonzero(search.support_), how)
 
 
-CONTESTANTS = {
-    "waac": waac,
+RIVALS = {
     "sklearn-genetic-opt": genetic,
     "mlxtend floating": floating,
     "RFECV + grid search": elimination,
 }
 
 
-def warm_up(contestant: Callable[..., Result], data: Data) -> None:
-    if contestant is waac:
-        kind = WAACClassifier if data.classification else WAACRegressor
-        kind(ants=2, iterations=1, repeats=1).fit(data.x, data.y)
-        return
+def start_workers() -> None:
     x = np.arange(20.0)[:, None]
     task = delayed(cross_val_score)(SVR(), x, x[:, 0])
     Parallel(CORES)([task] * 4 * CORES)
 
 
+def race(data: Data, seed: int) -> Iterator[list[object]]:
+    def row(name: str, contestant: Callable[[], Result]) -> tuple[float, list[object]]:
+        with threadpool_limits(1):  # the workers take the cores
+            spent, result = fastest(contestant, 1)
+        error = data.error(result.predict(data.external_x))
+        return spent, [data.name, name, error, result.descriptors, f"{spent:.0f}", result.how]
+
+    waac(data, seed, ants=2, iterations=1, repeats=1)  # loads the kernels
+    seconds, ours = row("waac", partial(waac, data, seed))
+    yield ours
+    for name, rival in RIVALS.items():
+        start_workers()
+        yield row(name, partial(rival, data, seconds, seed))[1]
+
+
 @click.command(help=__doc__)
-@click.option("--seconds", default=20.0, show_default=True, help="For each contestant and set.")
 @click.option("--seed", default=1, show_default=True)
 @click.option(
     "--data",
@@ -290,22 +272,15 @@ def warm_up(contestant: Callable[..., Result], data: Data) -> None:
     default=os.environ.get("WAAC_DATA", ROOT / "data"),
     help="The folder with karthikeyan/ and benchmarks/. Default: WAAC_DATA, or else data/.",
 )
-def main(seconds: float, seed: int, folder: Path) -> None:
+def main(seed: int, folder: Path) -> None:
     if not (folder / "karthikeyan").is_dir():
         raise click.UsageError(f"{folder} has no karthikeyan/. Run `make data`, or give --data.")
     warnings.filterwarnings("ignore", module="deap|sklearn_genetic")
-    print("| Data (external error) | Selector | Error | Descriptors | Seconds | Search |")
-    print("|---|---|--:|--:|--:|---|")
-    for data in data_sets(folder):
-        for name, contestant in CONTESTANTS.items():
-            warm_up(contestant, data)
-            with threadpool_limits(1):  # the workers take the cores
-                began = now()
-                result = contestant(data, seconds, seed)
-                spent = now() - began
-            error = data.error(result.predict(data.external_x))
-            cells = data.name, name, error, result.descriptors, f"{spent:.1f}", result.how
-            print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    print_table(
+        "Selectors at equal wall time",
+        ["Data (external error)", "Selector", "Error", "Descriptors", "Seconds", "Search"],
+        (row for data in data_sets(folder) for row in race(data, seed)),
+    )
 
 
 if __name__ == "__main__":

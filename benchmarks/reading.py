@@ -1,18 +1,17 @@
 """Loading a clean table beside pandas.read_csv, and how the time grows with ten times the rows.
 
-python benchmarks/reading.py [--megabytes 100] [--repeats 3]
+python -m benchmarks.reading [--megabytes 100] [--repeats 5]
 """
 
 import argparse
 import tempfile
-import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
+from benchmarks.common import fastest
 from waac_cli.data.load import load_dataset
 from waac_cli.data.settings import DataSpec
 from waac_cli.data.writing import write_csv
@@ -33,26 +32,19 @@ def write_table(path: Path, n_rows: int) -> None:
         write_csv(columns, stream)
 
 
-def best_seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def compare(path: Path, repeats: int) -> float:
     """Print both times, after checking that both read the same numbers. Returns ours."""
     spec = DataSpec(train=path, target="y")
     dataset, frame = load_dataset(spec, seed=1), pd.read_csv(path)
     np.testing.assert_allclose(dataset.x, frame.drop(columns=["id", "y"]).to_numpy(), rtol=1e-12)
     del dataset, frame
-    ours = best_seconds(partial(load_dataset, spec, seed=1), repeats)
-    theirs = best_seconds(partial(pd.read_csv, path), repeats)
+    ours = fastest(lambda: len(load_dataset(spec, seed=1).y), repeats)[0]
+    theirs = fastest(lambda: len(pd.read_csv(path)), repeats)[0]
+    arrow = fastest(lambda: len(pyarrow.csv.read_csv(path)), repeats)[0]
     print(
-        f"{path.stat().st_size / 1e6:6.1f} MB: waac {ours:.2f} s (read, clean, split, hash), "
-        f"pandas.read_csv {theirs:.2f} s, ratio {ours / theirs:.2f}"
+        f"{path.stat().st_size / 1e6:6.1f} MB: waac {ours:.2f} s (read, clean, split), "
+        f"pandas.read_csv {theirs:.2f} s, ratio {ours / theirs:.2f}; "
+        f"Arrow's parser alone {arrow:.2f} s"
     )
     return ours
 
@@ -60,7 +52,7 @@ def compare(path: Path, repeats: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=100)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     n_rows = int(options.megabytes * 1e6 / BYTES_PER_ROW)
     seconds = []

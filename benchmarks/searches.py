@@ -25,12 +25,12 @@ SECONDS = 2.0
 PEER_SECONDS = 0.3
 CLOSE_CALL = 15  # near the target of 10, the whole repeat is timed
 OBJECTIVES = ("holdout", "cv", "loo")
-MOST_LOO_ROWS = {"pls": 1100, "knn": 1100, "svm": 100, "rf": 100}  # past these nobody waits for it
+MOST_LOO_ROWS = {"svm": 2000, "rf": 2000}  # past these, one candidate takes minutes
 
 
 def ratio(data: Dataset, model: str, validation: str) -> float | None:
     problem = problem_for(data, f"model.type={model}", f"objective.validation={validation}")
-    if validation == "loo" and len(data.y) > MOST_LOO_ROWS[model]:
+    if validation == "loo" and len(data.y) > MOST_LOO_ROWS.get(model, np.inf):
         return None
     watched_search(problem, 0)  # loads the kernels
     estimate = measured(problem, SECONDS, PEER_SECONDS)

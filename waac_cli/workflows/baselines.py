@@ -14,7 +14,7 @@ from waac_cli.validation.plain import number
 from waac_cli.workflows.assessment import Statistics, judging_rows, statistics_on
 
 
-def _no_model_outputs(dataset: Dataset, y: np.ndarray, count: int) -> np.ndarray:
+def no_model_outputs(dataset: Dataset, y: np.ndarray, count: int) -> np.ndarray:
     """The mean of y, or its class shares, for `count` rows."""
     if dataset.n_classes:
         return np.tile(np.bincount(y.astype(int), minlength=dataset.n_classes) / len(y), (count, 1))
@@ -24,7 +24,7 @@ def _no_model_outputs(dataset: Dataset, y: np.ndarray, count: int) -> np.ndarray
 def baselines(problem: Problem, chosen: Winner, team: Team) -> Statistics:
     dataset = problem.dataset
     training, rows = dataset.training, judging_rows(dataset)
-    guess = _no_model_outputs(dataset, dataset.y[training], len(dataset.y))
+    guess = no_model_outputs(dataset, dataset.y[training], len(dataset.y))
     trivial = {"cv": statistics_on(dataset, training, guess[training])}
     if len(rows):
         trivial["external"] = statistics_on(dataset, rows, guess[rows])

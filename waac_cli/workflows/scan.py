@@ -64,12 +64,12 @@ def scan(folder: RunFolder, execution: Execution) -> dict[str, Any]:
         for p in grid
     ]
     files.write_table(folder / "scan.csv", {key: [row[key] for row in rows] for key in rows[0]})
+    # As scored now: another release's solver may have ended a rounding error away.
+    parameters = model.describe(chosen.values, problem.classification)
+    own = next(p["score"] for p in grids["selected"] if p["parameters"] == parameters)
     return {
         "metric": problem.settings.objective.metric,
-        "chosen": {
-            "parameters": model.describe(chosen.values, problem.classification),
-            "score": chosen.score,
-        },
-        "better_than_chosen": sum(loss(p["score"]) < loss(chosen.score) for p in grids["selected"]),
+        "chosen": {"parameters": parameters, "score": own},
+        "better_than_chosen": sum(loss(p["score"]) < loss(own) for p in grids["selected"]),
         "best": {name: min(grid, key=lambda p: loss(p["score"])) for name, grid in grids.items()},
     } | grids
