@@ -48,7 +48,7 @@ def peer_seconds_each(problem: Problem, samples: int) -> float:
 
 
 def experiments(data: Dataset, folder: Path, models: list[str]) -> Iterator[list[str]]:
-    for model, repeats, samples, target in (("pls", 10, 400, 250), ("svm", 1, 100, 60)):
+    for model, repeats, samples, target in (("pls", 10, 400, 250), ("svm", 1, 400, 100)):
         if model in models:
             each = peer_seconds_each(
                 problem_for(data, "protocol=paper", f"model.type={model}"), samples

@@ -8,6 +8,7 @@ every candidate, at its mean time for a sample, and is not charged for standardi
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -51,7 +52,8 @@ def measured(problem: Problem, seconds: float, peer_seconds: float) -> float:
     for row in np.random.default_rng(0).permutation(len(sampled.subsets)):
         subset, values = sampled.subsets[row], sampled.values[row]
         fit = fold_fit(problem, folds, 0, subset, estimator(problem, values, subset.sum()))
-        times.append(fastest(fit, 2)[0])
+        with suppress(ValueError):  # its PLS fails on some subsets of low rank
+            times.append(fastest(fit, 2)[0])
         if sum(times) > peer_seconds:
             break
     theirs = np.mean(times) * folds.n_folds * planned

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 CHUNK_SECONDS = 0.05  # between looks at the clock and the stop
 WORTH_SHARING_SECONDS = 0.0005  # waking a thread costs about a tenth of this
-CHUNKS_PER_THREAD = 8
+CHUNKS_PER_THREAD = 4  # of what is left
 
 
 class Team:
@@ -69,19 +69,16 @@ class Team:
         deadline: float,
     ) -> None:
         """Work through range(count) in chunks, until the end, the deadline or a stop."""
-        threads = min(self.threads_each, count)
-        size = max(min(int(CHUNK_SECONDS / max(seconds_each, 1e-7)), largest_chunk), 1)
-        if threads > 1 and count * seconds_each > WORTH_SHARING_SECONDS:
-            fair = math.ceil(count / threads)
-            small = max(fair // CHUNKS_PER_THREAD, int(WORTH_SHARING_SECONDS / seconds_each), 1)
-            size = min(size, fair, small)
-        else:
-            threads = 1
-        starts = iter(range(0, count, size))  # `next` on it is atomic
+        seconds_each = max(seconds_each, 1e-7)
+        worth_sharing = count * seconds_each > WORTH_SHARING_SECONDS
+        threads = min(self.threads_each, count) if worth_sharing else 1
+        largest = max(min(int(CHUNK_SECONDS / seconds_each), largest_chunk), 1)
+        smallest = largest if threads == 1 else int(WORTH_SHARING_SECONDS / seconds_each)
+        parts = iter(_shrinking_parts(count, threads, smallest, largest))  # `next` on it is atomic
 
         def take_chunks() -> None:
-            for start in starts:
-                work(slice(start, start + size))
+            for part in parts:
+                work(part)
                 if self.stop.is_set() or time.monotonic() > deadline:
                     break
 
@@ -90,6 +87,17 @@ class Team:
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def _shrinking_parts(count: int, threads: int, smallest: int, largest: int) -> list[slice]:
+    """Large at first, for few calls, and small at the end, so that no thread waits long."""
+    parts, start = [], 0
+    largest = min(largest, math.ceil(count / threads))
+    while start < count:
+        size = min(max((count - start) // (CHUNKS_PER_THREAD * threads), smallest, 1), largest)
+        parts.append(slice(start, start + size))
+        start += size
+    return parts
 
 
 @contextmanager
