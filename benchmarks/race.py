@@ -13,6 +13,7 @@ import io
 import math
 import os
 import random
+import signal
 import threading
 import time
 import warnings
@@ -213,6 +214,7 @@ def floating(data: Data, seconds: float, seed: int) -> Result:
     learner = rival.learner()[0]
     search = SequentialFeatureSelector(learner, (1, rival.most), floating=True, **rival.validation)
     # Ctrl-C is mlxtend's documented way to stop early and keep the subsets so far.
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     timer = threading.Timer(rival.left, _thread.interrupt_main)
     with contextlib.suppress(KeyboardInterrupt), contextlib.redirect_stderr(io.StringIO()):
         timer.start()

@@ -81,18 +81,23 @@ def checkpoint_cost(data: Dataset, folder: Path) -> str:
     )
 
 
-def dask_speed(folder: Path) -> str:
+def dask_speed(folder: Path) -> Iterator[list[str]]:
     from distributed import LocalCluster
 
-    command = ["run", *melting_spec("svm"), *settings("search.repeats=2", "search.iterations=150")]
-    local = waac(*command, "-o", folder / "local", "-j", 2)
+    cases = {
+        "The recommended search, 10 repeats": melting_spec("recommended"),
+        "The paper's, 2 repeats of 150 iterations": [
+            *melting_spec("svm"),
+            *settings("search.repeats=2", "search.iterations=150"),
+        ],
+    }
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with LocalCluster(host="127.0.0.1", **options) as cluster:
-        remote = waac(*command, "-o", folder / "dask", "--scheduler", cluster.scheduler_address)
-    return (
-        f"The SVM search takes {local.seconds:.1f} s on two local jobs and {remote.seconds:.1f} s "
-        f"on two Dask workers: {local.seconds / remote.seconds:.0%} of the speed."
-    )
+    for number, (label, spec) in enumerate(cases.items()):
+        local = waac("run", *spec, "-o", folder / f"local-{number}", "-j", 2).seconds
+        with LocalCluster(host="127.0.0.1", **options) as cluster:
+            place = "--scheduler", cluster.scheduler_address
+            remote = waac("run", *spec, "-o", folder / f"dask-{number}", *place).seconds
+        yield [label, f"{local:.1f}", f"{remote:.1f}", f"{local / remote:.0%}"]
 
 
 def main() -> None:
@@ -112,7 +117,13 @@ def main() -> None:
         if "checkpoints" in parts:
             print(checkpoint_cost(data, folder))
         if "dask" in parts:
-            print(dask_speed(folder))
+            header = [
+                "SVM search",
+                "Two local jobs, s",
+                "Two Dask workers, s",
+                "Share of the speed",
+            ]
+            print_table("Dask, from start to exit", header, dask_speed(folder))
 
 
 if __name__ == "__main__":

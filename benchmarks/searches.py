@@ -76,7 +76,7 @@ def matrix(models: list[str]) -> Iterator[list[str]]:
         both = as_dataset(x, y), as_dataset(x, y > np.median(y), "classification")
         for model in models:
             ratios = [ratio(data, model, validation) for data in both for validation in OBJECTIVES]
-            cells = [f"{value:,.0f}×" if value else "-" for value in ratios]
+            cells = [f"{value:,.{int(value < 20)}f}×" if value else "-" for value in ratios]
             yield [f"{name} ({len(x):,} × {x.shape[1]:,})", model, *cells]
 
 
