@@ -76,6 +76,16 @@ def bins_of(_: Any, column: Any, rows: Any) -> Any:
 
 
 @intrinsic
+def lone_bin(_: Any, pointer: Any) -> Any:
+    """The bin at a pointer. A plain load to the processor, but one that LLVM makes no gather of."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.load_atomic(arguments[0], "monotonic", 1), ir.IntType(64))
+
+    return types.int64(pointer), emit
+
+
+@intrinsic
 def add_if_left(_: Any, counts: Any, sums: Any, cuts: Any, row_bin: Any, tally: Any) -> Any:
     """Add the tally at a pointer to the lanes whose cut is not below the row's bin."""
     result = types.UniTuple(_lanes, 2)

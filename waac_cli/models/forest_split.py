@@ -3,7 +3,7 @@
 A cut sends left the rows whose bin is not above it. Squared error and Gini impurity are one
 formula over *channels*: the target, or the indicator of a class. With n draws on the left, n' on
 the right and s the left sum, a cut lowers impurity by (n + n') Σ (s - n × mean)² / (n n').
-Tallies are whole numbers, so both ways of summing them choose exactly the same cut.
+Tallies are whole numbers, so every way of summing them chooses exactly the same cut.
 """
 
 from typing import Any, NamedTuple
@@ -91,7 +91,9 @@ def best_split(
         for draw in range(first, n_drawn):
             column = at(bins.codes, search.drawn[draw] * bins.n_rows)
             n_bins = bins.sizes[search.drawn[draw]]
-            if n_bins <= LANES or node.size <= FEW_ROWS:
+            if n_bins <= 2:
+                best = _try_flag(search, node, column, draw, best)
+            elif n_bins <= LANES or node.size <= FEW_ROWS:
                 best = _try_directly(search, node, column, n_bins, draw, best)
             else:
                 best = _try_by_histogram(search, node, column, n_bins, draw, best)
@@ -115,6 +117,22 @@ def _draw(
         search.drawn[draw] = pool[search.deck[place]]
         search.deck[place] = search.deck[draw]
         search.disturbed[draw] = place
+
+
+@step
+def _try_flag(
+    search: Search, node: Node, column: Pointer, draw: int, best: tuple[Lanes, Lanes]
+) -> tuple[Lanes, Lanes]:
+    """A fingerprint's bit has one cut, whose tally is a plain sum."""
+    squares = counts = whole(0)
+    for channel in range(node.n_mixed):
+        tallies, left = at(search.tallies, search.mixed[channel]), 0
+        for i in range(node.size):
+            row = node.rows[i]
+            left += tallies[row] & (lanes.lone_bin(at(column, row)) - 1)
+        counts = whole(left)  # the low half
+        squares = _add_square(squares, counts, whole(left >> 32), search.means[channel])
+    return _keep_better(best, squares, counts, node.draws, whole(draw * MOST_BINS))
 
 
 @step
