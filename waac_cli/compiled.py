@@ -1,6 +1,7 @@
 """The one way in which functions are compiled. Importing numba is slow, so import this late."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -21,20 +22,34 @@ _OPTIONS = {
 }
 
 
-class _Announcer(event.Listener):
+class _Watcher(event.Listener):
+    """numba compiles under one lock, and a kernel's steps within the kernel."""
+
     announced = False
+    depth = 0
+    began = seconds = 0.0
 
     def on_start(self, started: Any) -> None:
+        self.began = self.began if self.depth else time.monotonic()
+        self.depth += 1
         ours = started.data["dispatcher"].py_func.__module__.startswith("waac_cli")
         if ours and not self.announced:
             self.announced = True
             logging.getLogger(__name__).info("Compiling kernels; later runs will reuse them.")
 
     def on_end(self, ended: Any) -> None:
-        pass
+        self.depth -= 1
+        if not self.depth:
+            self.seconds += time.monotonic() - self.began
 
 
-event.register("numba:compile", _Announcer())
+_watcher = _Watcher()
+event.register("numba:compile", _watcher)
+
+
+def seconds_compiling() -> float:
+    """How long this process has spent on it so far."""
+    return _watcher.seconds
 
 
 def kernel(function: Function) -> Function:

@@ -1,3 +1,4 @@
+import json
 import os
 import platform
 import sys
@@ -78,6 +79,13 @@ def test_blas_has_one_thread_during_a_search(study):
 def test_a_kernel_works_with_nowhere_to_cache_it():
     # For a function without a file numba finds no folder, as with a read-only install and home.
     assert kernel(eval("lambda x: x + 1", {"__name__": __name__}))(1) == 2
+
+
+def test_compiling_is_not_counted_as_the_searchs_work(study, start, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    printed = start(*WAAC, *study.arguments, "--jobs=1", "--json", env=environment).communicate()[0]
+    search = json.loads(printed)["search"]
+    assert search["core_seconds"] < search["seconds"]
 
 
 def test_fresh_and_cached_kernels_agree_to_the_last_bit(study, start, tmp_path):

@@ -28,6 +28,7 @@ from waac_cli.data.roles import find_id
 from waac_cli.data.settings import TableSettings
 from waac_cli.data.table import read_table
 from waac_cli.errors import InputError, listing
+from waac_cli.wording import counted
 
 MOST_CLASSES = 100
 _MOST_NUMBERED_CLASSES = 10
@@ -82,7 +83,7 @@ def infer_task(labels: np.ndarray) -> Task:
     numbers = [label for label in counts if is_number(label)]
     bounds = [c for c in map(normalised, counts) if _RANGE.fullmatch(c) or _CENSORED.fullmatch(c)]
     if not numbers:
-        measured = sum(bool(re.match(r"[-+<>~]?\d", label)) for label in counts)
+        measured = sum(bool(re.match(r"[-+<>~(]?\d", label)) for label in counts)
         return "regression" if measured > _MOST_NUMBERED_CLASSES else "classification"
     if len(numbers) + len(bounds) < len(counts) / 2:
         return "classification"
@@ -153,8 +154,9 @@ def read_quantity(
         policy, row = getattr(settings, key), next(iter(rows))
         if policy == "error":
             raise InputError(
-                f"{cells.where(name, row)}: '{text[row]}' is {kind} ({len(rows):,} such rows). Set "
-                f"data.{key}={keeping} to use the {keeping}, or data.{key}=drop to leave them out."
+                f"{cells.where(name, row)}: '{text[row]}' is {kind} "
+                f"({counted(len(rows), 'such row')}). Set data.{key}={keeping} to use the "
+                f"{keeping}, or data.{key}=drop to leave them out."
             )
         if policy == keeping:
             values[list(rows)] = _midpoints(rows, cells, name)
@@ -164,8 +166,8 @@ def read_quantity(
     if other and settings.stray_text == "error":
         raise InputError(
             f"{cells.where(name, other[0])}: '{cells.cell(name, other[0])}' is not a number "
-            f"({len(other):,} such rows). Correct it, or set data.stray_text=missing to leave "
-            "such rows out, or data.task=classification if the values are classes."
+            f"({counted(len(other), 'such row')}). Correct it, or set data.stray_text=missing to "
+            "leave such rows out, or data.task=classification if the values are classes."
         )
     if transform == "log10":
         if (values <= 0).any():

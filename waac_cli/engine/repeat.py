@@ -35,7 +35,9 @@ class LiveRepeat:
                 self.objective.cache[keys[row]] = float(state.batch["scores"][row])
 
     def advance(self, seconds: float) -> RepeatState:
-        began = time.monotonic()
+        from waac_cli.compiled import seconds_compiling
+
+        began, compiled = time.monotonic(), seconds_compiling()
         deadline = began + seconds
         history: list[tuple[float, ...]] = []
         while not self.strategy.finished:
@@ -56,7 +58,9 @@ class LiveRepeat:
         self.state.history = np.concatenate([self.state.history, rows])
         elapsed = time.monotonic() - began
         self.state.seconds += elapsed
-        self.state.core_seconds += elapsed * self.team.threads_each
+        # `validate` foretells its time from this, and will not compile again.
+        working = max(elapsed - (seconds_compiling() - compiled), 0)
+        self.state.core_seconds += working * self.team.threads_each
         return self._snapshot()
 
     def _record(
