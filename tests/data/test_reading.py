@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from waac_cli.data import delimited, table
 from waac_cli.data.columns import checked, numbers_in
-from waac_cli.data.settings import TableSettings
+from waac_cli.data.load import load_dataset
+from waac_cli.data.settings import DataSpec, TableSettings
 from waac_cli.data.table import read_table
 from waac_cli.data.writing import write_csv
 from waac_cli.errors import InputError
@@ -242,3 +243,22 @@ def test_written_csv_is_inert_and_reads_back(saved):
     assert stream.getvalue().startswith("id,'-logS\n'=1+1,0.30000000000000004\n'@x,-1\n-1,\n")
     assert read_text_table(saved(stream.getvalue()), {})["id"].tolist() == ids
     np.testing.assert_array_equal(values(saved(stream.getvalue()), ["-logS"]).ravel(), numbers)
+
+
+def test_a_table_loads_the_same_in_many_blocks(saved, monkeypatch):
+    rng = np.random.default_rng(0)
+    cells = ["1,5", "-999", "n/a", "2,25", "True", "float division by zero (MDEC-11)", "7", "8"]
+    lines = [
+        f"'=m{i};{rng.choice(cells)};{rng.integers(99)};g{i % 40};{rng.choice(['a', 'B', 'b', ''])}"
+        for i in range(900)
+    ]
+    spec = DataSpec(
+        train=saved("\n".join(["id;mixed;count;group;y", *lines])),
+        target="y", groups="group", max_missing=0.9,
+    )  # fmt: skip
+    whole = load_dataset(spec, seed=1)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
+    pieces = load_dataset(spec, seed=1)
+    assert (pieces.names, pieces.ids[0][:2]) == (["mixed", "count"], "=m")
+    for name in ("x", "y", "ids", "sets", "groups"):
+        np.testing.assert_array_equal(getattr(pieces, name), getattr(whole, name))

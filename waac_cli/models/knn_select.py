@@ -45,9 +45,7 @@ class Room(NamedTuple):
 
     distances: np.ndarray  # float32 (QUERIES, padded rows)
     bits: np.ndarray  # the same as uint32
-    minima: (
-        np.ndarray
-    )  # float32 (QUERIES, ...): of a panel, the least of the four distances in each lane
+    minima: np.ndarray  # float32 (QUERIES, rows / 4): the least of a panel's four in each lane
     groups: np.ndarray  # float32: the least of some panels' minima
     hits: np.ndarray  # uint64 (panels, 2): a bit for each of 64 minima, and where these start
     keys: np.ndarray  # uint64 (k + rows, QUERIES): the k least, then the candidates
