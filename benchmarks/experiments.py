@@ -26,6 +26,7 @@ from waac_cli.data.dataset import Dataset
 from waac_cli.engine.problem import Problem
 
 JOBS = 2
+SAMPLES = 400
 FILES = {"train": "internaltraining", "internal_test": "internaltest", "external": "externaltest"}
 
 
@@ -35,9 +36,9 @@ def melting_spec(name: str) -> list[object]:
     return [ROOT / f"configs/karthikeyan-{name}.yaml", *settings(*paths)]
 
 
-def peer_seconds_each(problem: Problem, samples: int) -> float:
+def peer_seconds_each(problem: Problem) -> float:
     _, candidates, folds = watched_search(problem, jobs=JOBS)
-    picked = np.random.default_rng(0).choice(len(candidates.subsets), samples, replace=False)
+    picked = np.random.default_rng(0).choice(len(candidates.subsets), SAMPLES, replace=False)
     fits = (
         fold_fit(problem, folds, 0, subset, estimator(problem, values, subset.sum()))
         for subset, values in zip(
@@ -48,11 +49,9 @@ def peer_seconds_each(problem: Problem, samples: int) -> float:
 
 
 def experiments(data: Dataset, folder: Path, models: list[str]) -> Iterator[list[str]]:
-    for model, repeats, samples, target in (("pls", 10, 400, 250), ("svm", 1, 400, 100)):
+    for model, repeats, target in (("pls", 10, 250), ("svm", 1, 100)):
         if model in models:
-            each = peer_seconds_each(
-                problem_for(data, "protocol=paper", f"model.type={model}"), samples
-            )
+            each = peer_seconds_each(problem_for(data, "protocol=paper", f"model.type={model}"))
             options = settings(f"search.repeats={repeats}")
             done = waac(
                 "run", *melting_spec(model), *options, "-o", folder / model, "-j", JOBS, "--json"

@@ -1,8 +1,6 @@
 """The cores and memory that this process may use."""
 
-import ctypes
 import os
-import platform
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +19,9 @@ def reuse_freed_memory() -> None:
     Dask's nanny pins them so low that every candidate's arrays are fresh pages, which costs a
     sixth of the time.
     """
+    import ctypes
+    import platform
+
     if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
         mallopt(mmap_threshold, 32 * 2**20)

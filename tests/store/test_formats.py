@@ -26,6 +26,9 @@ def test_a_stored_run_still_serves_every_command(waac, archive, model):
     (evaluation,) = json.loads(waac("evaluate", model, "--external", table, "--json").stdout)
     metric = summary["objective"]["metric"]
     assert np.isclose(evaluation["statistics"][metric], summary["statistics"]["external"][metric])
+    scanned = json.loads(waac("scan", model, "--json").stdout)["chosen"]
+    assert scanned["parameters"] == summary["parameters"]
+    assert np.isclose(scanned["score"], summary["objective"]["score"], rtol=1e-2)
     waac("refit", model, "-o", "refitted.npz")
     waac("validate", model, "--folds", 2, "--permutations", 0)
     assert "Verdict" in Path(model, "report.html").read_text("utf-8")

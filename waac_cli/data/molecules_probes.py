@@ -44,7 +44,7 @@ def toolkit_record(names: Sequence[str]) -> dict[str, Any]:
 
 
 def check_toolkit(record: dict[str, Any], needed: Sequence[str]) -> None:
-    """Refuse an RDKit that lacks a needed descriptor or no longer gives the recorded values."""
+    """Refuse an RDKit that lacks a needed descriptor or gives other values than the record."""
     known = set(descriptor_names())
     lacking = [name for name in needed if name not in known]
     recorded = record["values"]

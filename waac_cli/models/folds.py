@@ -53,6 +53,10 @@ class Folds(NamedTuple):
         return len(self.target) - int(np.diff(self.bounds).max())
 
     @property
+    def most_training_rows(self) -> int:
+        return len(self.target) - int(np.diff(self.bounds).min())
+
+    @property
     def validated_target(self) -> np.ndarray:
         return self.target[: self.bounds[-1]]
 

@@ -132,7 +132,7 @@ class _NeighbourScorer(Scorer):
         from waac_cli.models.knn_select import blank_table, make_room
 
         folds, size, k = self.folds, int(subsets.sum(axis=1).max()), int(plan[:, 1].max())
-        n_rows = len(folds.target) - int(np.diff(folds.bounds).min())
+        n_rows = folds.most_training_rows
         tables = blank_table(size, n_rows), blank_table(size, self._largest_fold)
         memory = Search(*tables, *map(np.ravel, _room_for_neighbours(folds.bounds[-1], k)))
         fold_outputs(folds, subsets, plan, self._targets, memory, make_room(n_rows, k), outputs)

@@ -32,9 +32,8 @@ def _fit_candidates(
 ) -> tuple[np.ndarray, np.ndarray]:
     from waac_cli.models.svm_kernel import fit_candidates
 
-    most_rows = len(folds.target) - int(np.diff(folds.bounds).min())
     decisions = np.zeros((len(subsets), folds.bounds[-1], _n_machines(folds.n_classes)))
-    workspace = _workspace(most_rows, spare_bytes)
+    workspace = _workspace(folds.most_training_rows, spare_bytes)
     return decisions, fit_candidates(folds, subsets, values, workspace, decisions, machines)
 
 
